@@ -1,0 +1,1 @@
+"""Exact decision-making under uncertainty."""

@@ -1,0 +1,1 @@
+"""Arithmetic circuits as flat arrays, and their evaluation in any semiring."""

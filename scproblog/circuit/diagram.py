@@ -1,0 +1,122 @@
+"""Compiled SDDs: a circuit with the variables and the vtree that it respects."""
+
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+
+import numpy as np
+
+from scproblog.arrays import Bools, Floats, Ints, offsets
+from scproblog.circuit.circuit import Circuit
+
+
+class Role(Enum):
+    RANDOM = "random"  # coins alone
+    DECISION = "decision"  # choices alone: the state is the option
+    SWITCHED = "switched"  # a decision folded together with the coins that it switches
+    INDICATOR = "indicator"  # state 1 where an observable literal holds; both weigh 1
+    SELECTOR = "selector"  # state 1 picks one term of a sum; both weigh 1
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A variable with finitely many states, each of which is an input of the circuit.
+
+    Attributes
+    ----------
+    table
+        `table[option, state]` is the weight of a state. Option 0 takes none of `choices` and
+        option i takes `choices[i - 1]` alone.
+    choices
+        Positions in a strategy. A choice belongs to at most one variable, and a one-of-n
+        decision's choices to the same one.
+    nodes
+        In state i, `nodes[i - 1]` of the ground program alone is true; in state 0 none is. Empty
+        for folded variables. An indicator or a selector holds its literal here.
+    """
+
+    role: Role
+    table: Floats
+    choices: tuple[int, ...] = ()
+    nodes: tuple[int, ...] = ()
+
+    @property
+    def state_count(self) -> int:
+        return self.table.shape[1]
+
+
+@dataclass(frozen=True)
+class Vtree:
+    """A binary tree over variables.
+
+    Node i below `leaf_count` is the leaf of variable i, and node `leaf_count + j` joins
+    `joins[j]`. Children come before parents, so the last node is the root.
+    """
+
+    joins: tuple[tuple[int, int], ...]
+
+    @property
+    def leaf_count(self) -> int:
+        return len(self.joins) + 1
+
+    @property
+    def root(self) -> int:
+        return 2 * len(self.joins)
+
+    def children(self, node: int) -> tuple[int, int]:
+        return self.joins[node - self.leaf_count]
+
+    @cached_property
+    def parent(self) -> list[int]:
+        """-1 for the root."""
+        parent = [-1] * (self.root + 1)
+        for node, (left, right) in enumerate(self.joins, self.leaf_count):
+            parent[left] = parent[right] = node
+        return parent
+
+
+@dataclass(frozen=True, eq=False)
+class Diagram:
+    """SDDs that share nodes. There is always at least one variable.
+
+    `scope[n]` is the vtree node of circuit node n, or -1 for ZERO and ONE. A gate at a leaf is a
+    set of states, with elements (input, ONE). A gate at a join has elements (prime, sub): the
+    primes exclude each other and lie within the left child, the subs within the right child or
+    are ONE. Elements whose sub is false are left out. The circuit is not smooth.
+    """
+
+    circuit: Circuit
+    variables: tuple[Variable, ...]
+    vtree: Vtree
+    scope: Ints
+    roots: Ints
+
+    @cached_property
+    def first_state(self) -> Ints:
+        """State s of variable v is input `first_state[v] + s`."""
+        return offsets([variable.state_count for variable in self.variables])
+
+    @cached_property
+    def idle_inputs(self) -> Floats:
+        """The inputs when no choice is taken."""
+        return np.concatenate([variable.table[0] for variable in self.variables])
+
+    @cached_property
+    def switches(self) -> tuple[Ints, Ints, Floats]:
+        """Parallel arrays: taking this choice sets this input to this weight."""
+        entries = [
+            (choice, first + state, weight)
+            for variable, first in zip(self.variables, self.first_state.tolist(), strict=False)
+            for choice, weights in zip(variable.choices, variable.table[1:].tolist(), strict=True)
+            for state, weight in enumerate(weights)
+        ]
+        table = np.array(entries).reshape(-1, 3)
+        return table[:, 0].astype(np.intp), table[:, 1].astype(np.intp), table[:, 2]
+
+    def inputs(self, taken: Bools) -> Floats:
+        """The inputs under a strategy, or one column of them for each column of `taken`."""
+        choices, inputs, weights = self.switches
+        result = np.multiply.outer(self.idle_inputs, np.ones(taken.shape[1:]))
+        entries, *columns = np.nonzero(taken[choices])
+        result[(inputs[entries], *columns)] = weights[entries]
+        return result

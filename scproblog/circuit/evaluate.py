@@ -1,0 +1,132 @@
+"""Algebraic model counting: one pass up a circuit for values, one down for derivatives.
+
+Inputs have one row an input, and optionally one column for each of many weight vectors.
+"""
+
+from itertools import pairwise
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scproblog.arrays import Floats, Ints
+from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO, Circuit
+from scproblog.circuit.semirings import PROBABILITY, Semiring
+from scproblog.jit import Kernel
+
+Values = NDArray[Any]
+# Nodes to compute, and for each a run of products: targets, run starts, two arrays of factors.
+_Step = tuple[Any, Ints, Ints, Ints]
+
+_upward_steps: WeakKeyDictionary[Circuit, list[_Step]] = WeakKeyDictionary()
+_downward_steps: WeakKeyDictionary[Circuit, list[_Step]] = WeakKeyDictionary()
+
+
+def evaluate(circuit: Circuit, inputs: Values, semiring: Semiring = PROBABILITY) -> Values:
+    """The value of every node."""
+    values = np.empty((circuit.node_count, *inputs.shape[1:]), semiring.dtype)
+    values[ZERO : ZERO + 1].fill(semiring.zero)
+    values[ONE : ONE + 1].fill(semiring.one)
+    values[FIRST_INPUT : circuit.first_gate] = inputs
+    if _compiled_is_faster(circuit, values, semiring):
+        _sum_products.compiled(circuit.start, circuit.left, circuit.right, _columns(values))
+        return values
+    for gates, runs, left, right in _upward(circuit):
+        products = semiring.times(values[left], values[right])
+        values[gates] = semiring.plus.reduceat(products, runs, axis=0)
+    return values
+
+
+def differentiate(
+    circuit: Circuit, values: Values, roots: Ints, seeds: Values, semiring: Semiring = PROBABILITY
+) -> Values:
+    """The derivative of the sum of `seeds * values[roots]` with respect to every input.
+
+    `seeds` has one row a root, and broadcasts against `values[roots]`.
+    """
+    slopes = np.empty_like(values)
+    slopes.fill(semiring.zero)
+    semiring.plus.at(slopes, roots, seeds)
+    if _compiled_is_faster(circuit, values, semiring):
+        _pass_slopes.compiled(
+            circuit.start, circuit.left, circuit.right, _columns(values), _columns(slopes)
+        )
+    else:
+        for children, runs, gates, siblings in _downward(circuit):
+            products = semiring.times(slopes[gates], values[siblings])
+            passed = semiring.plus.reduceat(products, runs, axis=0)
+            slopes[children] = semiring.plus(slopes[children], passed)
+    return slopes[FIRST_INPUT : circuit.first_gate]
+
+
+def _compiled_is_faster(circuit: Circuit, values: Values, semiring: Semiring) -> bool:
+    columns = values.size // len(values)
+    steps = 10 * len(circuit.layers) + circuit.size * columns / 100
+    return semiring is PROBABILITY and Kernel.pays_off(steps)
+
+
+def _columns(values: Values) -> Values:
+    return values.reshape(len(values), -1)
+
+
+def _upward(circuit: Circuit) -> list[_Step]:
+    if circuit not in _upward_steps:
+        steps = []
+        for low, high in pairwise(circuit.layers.tolist()):
+            span = slice(circuit.start[low], circuit.start[high])
+            steps.append(
+                (
+                    slice(circuit.first_gate + low, circuit.first_gate + high),
+                    circuit.start[low:high] - span.start,
+                    circuit.left[span].astype(np.intp),
+                    circuit.right[span].astype(np.intp),
+                )
+            )
+        _upward_steps[circuit] = steps
+    return _upward_steps[circuit]
+
+
+def _downward(circuit: Circuit) -> list[_Step]:
+    if circuit not in _downward_steps:
+        steps = []
+        for gates, runs, left, right in reversed(_upward(circuit)):
+            owners = np.repeat(np.arange(gates.start, gates.stop), np.diff(runs, append=len(left)))
+            children = np.concatenate((left, right))
+            order = np.argsort(children, kind="stable")
+            targets, target_runs = np.unique(children[order], return_index=True)
+            siblings = np.concatenate((right, left))
+            steps.append((targets, target_runs, np.tile(owners, 2)[order], siblings[order]))
+        _downward_steps[circuit] = steps
+    return _downward_steps[circuit]
+
+
+@Kernel
+def _sum_products(start: Ints, left: Ints, right: Ints, values: Floats) -> None:
+    first_gate, columns = len(values) - len(start) + 1, values.shape[1]
+    for gate in range(len(start) - 1):
+        node = first_gate + gate
+        if columns == 1:  # a scalar accumulator is several times faster
+            total = 0.0
+            for element in range(start[gate], start[gate + 1]):
+                total += values[left[element], 0] * values[right[element], 0]
+            values[node, 0] = total
+            continue
+        values[node] = 0.0
+        for element in range(start[gate], start[gate + 1]):
+            a, b = left[element], right[element]
+            for column in range(columns):
+                values[node, column] += values[a, column] * values[b, column]
+
+
+@Kernel
+def _pass_slopes(start: Ints, left: Ints, right: Ints, values: Floats, slopes: Floats) -> None:
+    first_gate = len(values) - len(start) + 1
+    for gate in range(len(start) - 2, -1, -1):
+        for column in range(values.shape[1]):
+            slope = slopes[first_gate + gate, column]
+            if slope != 0.0:
+                for element in range(start[gate], start[gate + 1]):
+                    a, b = left[element], right[element]
+                    slopes[a, column] += slope * values[b, column]
+                    slopes[b, column] += slope * values[a, column]

@@ -1,0 +1,38 @@
+"""The exceptions that scproblog raises. Infeasibility and limits on a solve are results."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Location:
+    """A place in the user's input."""
+
+    file: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return self.file if self.line is None else f"{self.file}:{self.line}"
+
+
+class ScProbLogError(Exception):
+    """The root of every error. The message gives the cause and the remedy."""
+
+    def __init__(self, message: str, location: Location | None = None) -> None:
+        super().__init__(message, location)
+        self.message = message
+        self.location = location
+
+    def __str__(self) -> str:
+        return self.message if self.location is None else f"{self.location}: {self.message}"
+
+
+class InputError(ScProbLogError):
+    """A program, table, model or option is at fault."""
+
+
+class UnsupportedError(ScProbLogError):
+    """The solver that was asked for cannot take this problem, or is not installed."""
+
+
+class LimitError(ScProbLogError):
+    """A time, memory or size limit stopped a job that has no partial answer."""

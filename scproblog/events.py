@@ -1,0 +1,31 @@
+"""What a running job tells its caller, who may have to stop it at any moment."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+
+from scproblog.outcome import Outcome
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A stage begins. The caller stops the job if it lasts over `allowance` seconds."""
+
+    name: str  # ground, compile, minimize, encode, solve, sample or explain
+    allowance: float | None = None
+
+
+@dataclass(frozen=True)
+class Cached:
+    """A costly intermediate result, to be handed back to later jobs on the same program."""
+
+    key: Hashable
+    value: object
+
+
+# An outcome is the answer to give if the job is stopped before it sends the next.
+Event = Stage | Cached | Outcome
+Emit = Callable[[Event], None]
+
+
+def ignore(event: Event) -> None:
+    """The `Emit` of a caller who is not listening."""

@@ -1,0 +1,60 @@
+"""What a solve knows at one moment, by position; the API puts the user's names back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from scproblog.arrays import Bools, Floats
+
+
+class Status(StrEnum):
+    OPTIMAL = "optimal"
+    FEASIBLE = "feasible"
+    INFEASIBLE = "infeasible"
+    UNKNOWN = "unknown"
+
+
+class Stop(StrEnum):
+    """Why the search ended."""
+
+    FINISHED = "finished"
+    TIME_LIMIT = "time limit"
+    MEMORY_LIMIT = "memory limit"
+    INTERRUPTED = "interrupted"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Marks values as sampled. The intervals and the bound each hold at `confidence`."""
+
+    confidence: float
+    samples: int
+    interval: tuple[float, float]
+    constraint_intervals: tuple[tuple[float, float], ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A complete answer, in the problem's own direction of optimisation.
+
+    `taken` follows the program's choices, `probabilities` the problem's queries and
+    `constraint_values` its constraints. All are None until a strategy is found.
+    """
+
+    status: Status = Status.UNKNOWN
+    stop: Stop = Stop.FINISHED
+    objective: float | None = None
+    bound: float | None = None
+    taken: Bools | None = None
+    probabilities: Floats | None = None
+    constraint_values: Floats | None = None
+    solver: str = ""
+    reason: str = ""  # why `auto` chose that solver
+    conflict: tuple[str, ...] = ()  # a minimal set of constraints and evidence, if infeasible
+    estimate: Estimate | None = None
+    sizes: Mapping[str, int] = field(default_factory=dict)
+
+
+def relative_gap(objective: float, bound: float) -> float:
+    """The distance between the two as a share of the larger, so it is the same at any scale."""
+    return 0.0 if bound == objective else abs(bound - objective) / max(abs(objective), abs(bound))

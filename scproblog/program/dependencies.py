@@ -1,0 +1,123 @@
+"""Which nodes depend on which: reachability and recursion, at any size of program."""
+
+import numpy as np
+
+from scproblog.arrays import Bools, Ints, offsets, segment_indices
+from scproblog.jit import Kernel
+from scproblog.program.ground import GroundProgram
+
+
+def needed_by(program: GroundProgram, literals: Ints) -> Bools:
+    """For each node, whether one of the literals is, or depends on, that node."""
+    return _reach(*_body_graph(program), np.abs(literals))
+
+
+def depends_on(program: GroundProgram, nodes: Ints) -> Bools:
+    """For each node, whether it is, or depends on, one of the given nodes."""
+    start, body = _body_graph(program)
+    users = _body_heads(program)[np.argsort(body, kind="stable")]
+    return _reach(offsets(np.bincount(body, minlength=len(start) - 1)), users, nodes)
+
+
+def components(program: GroundProgram) -> Ints:
+    """The strongly connected component of each node, numbered so that bodies come before heads."""
+    start, body = _body_graph(program)
+    return _tarjan.for_steps(3 * (len(start) + len(body)))(start, body)
+
+
+def negative_loop(program: GroundProgram) -> list[int]:
+    """A loop through negation, or nothing: literals, each in a body of the one before it.
+
+    The first is negative and stands in a body of the last.
+    """
+    negated = np.flatnonzero(program.rule_body < 0)
+    if not len(negated):
+        return []
+    component, heads = components(program), _body_heads(program)
+    looping = negated[component[heads[negated]] == component[-program.rule_body[negated]]]
+    if not len(looping):
+        return []
+    first, goal = int(program.rule_body[looping[0]]), int(heads[looping[0]])
+    start, _ = _body_graph(program)
+    before: dict[int, int | None] = {-first: None}
+    queue = [first]
+    for literal in queue:
+        if abs(literal) == goal:
+            break
+        for child in program.rule_body[start[abs(literal)] : start[abs(literal) + 1]].tolist():
+            if abs(child) not in before:
+                before[abs(child)] = literal
+                queue.append(child)
+    loop = [literal]
+    while (previous := before[abs(loop[-1])]) is not None:
+        loop.append(previous)
+    return loop[::-1]
+
+
+def coverage_nodes(program: GroundProgram) -> Bools:
+    """For each node, whether no proof of it uses two choices or a negated one.
+
+    The probability of such a node is monotone and submodular in the set of choices taken.
+    """
+    decided = depends_on(program, program.choices)[np.abs(program.rule_body)]
+    # A negated literal counts twice, so one test finds both faults.
+    uses = offsets(decided * np.where(program.rule_body < 0, np.int8(2), np.int8(1)))
+    faulty = program.rule_head[np.diff(uses[program.rule_start]) > 1]
+    return ~depends_on(program, faulty) if len(faulty) else np.ones(program.node_count, bool)
+
+
+def _body_graph(program: GroundProgram) -> tuple[Ints, Ints]:
+    """Adjacency from each head to the nodes in its bodies."""
+    return program.rule_start[program.first_rule], np.abs(program.rule_body)
+
+
+def _body_heads(program: GroundProgram) -> Ints:
+    return np.repeat(program.rule_head, np.diff(program.rule_start))
+
+
+def _reach(start: Ints, targets: Ints, sources: Ints) -> Bools:
+    seen = np.zeros(len(start) - 1, bool)
+    frontier = np.unique(sources).astype(np.int64)
+    while len(frontier):
+        seen[frontier] = True
+        following = targets[segment_indices(start, frontier)]
+        frontier = np.unique(following[~seen[following]])
+    return seen
+
+
+@Kernel
+def _tarjan(start: Ints, targets: Ints) -> Ints:
+    size = len(start) - 1
+    component = np.full(size, -1, np.int32)
+    order, low = np.zeros(size, np.int32), np.zeros(size, np.int32)
+    path, open_nodes = np.zeros(size, np.int32), np.zeros(size, np.int32)
+    cursor = start[:-1].copy()
+    visited = found = open_count = 0
+    for root in range(size):
+        if order[root]:
+            continue
+        path[0], depth = root, 1
+        while depth:
+            node = path[depth - 1]
+            if not order[node]:
+                visited += 1
+                order[node] = low[node] = visited
+                open_nodes[open_count] = node
+                open_count += 1
+            if cursor[node] < start[node + 1]:
+                child = targets[cursor[node]]
+                if not order[child]:
+                    path[depth] = child
+                    depth += 1
+                    continue
+                if component[child] < 0:
+                    low[node] = min(low[node], low[child])
+                cursor[node] += 1
+                continue
+            depth -= 1
+            if low[node] == order[node]:
+                while component[node] < 0:
+                    open_count -= 1
+                    component[open_nodes[open_count]] = found
+                found += 1
+    return component

@@ -1,0 +1,79 @@
+"""A problem: one objective and any number of constraints on a ground program."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from scproblog.arrays import Floats, Ints
+from scproblog.errors import Location
+from scproblog.program.ground import GroundProgram
+
+# A bound may be missed by this share of the sum's own terms: 0.1 + 0.2 meets "at most 0.3".
+FEASIBILITY_TOLERANCE = 1e-11
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSum:
+    """`constant` plus the sum of weight x P(literal | strategy, evidence). Literals may repeat."""
+
+    literals: Ints
+    weights: Floats
+    constant: float = 0.0
+
+    @classmethod
+    def of(cls, terms: Iterable[tuple[int, float]], constant: float = 0.0) -> "WeightedSum":
+        pairs = list(terms)
+        return cls(
+            np.array([literal for literal, _ in pairs], dtype=np.int32),
+            np.array([weight for _, weight in pairs], dtype=np.float64),
+            constant,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Constraint:
+    """`lower <= total <= upper`.
+
+    A *hard* constraint has weights of 1 and an upper bound of 0, and is decided by logic: its
+    literals hold in no possible world, however unlikely.
+    """
+
+    name: str
+    total: WeightedSum
+    lower: float = -math.inf
+    upper: float = math.inf
+    hard: bool = False
+
+
+@dataclass(frozen=True)
+class Observation:
+    """Evidence that `literal` holds. `name` is the atom and `value` what was seen of it."""
+
+    name: str
+    value: bool
+    literal: int
+    location: Location | None = None
+
+    def __str__(self) -> str:
+        return f"evidence({self.name}, {str(self.value).lower()})"
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What every solver is asked. The queries are only reported."""
+
+    program: GroundProgram
+    objective: WeightedSum
+    maximize: bool = True
+    constraints: tuple[Constraint, ...] = ()
+    evidence: tuple[Observation, ...] = ()
+    query_names: Sequence[str] = ()
+    query_literals: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
+
+
+def budget_constraint(program: GroundProgram, budget: float) -> Constraint:
+    """The strategy lists at most `budget` choices."""
+    count = WeightedSum(program.choices, np.ones(len(program.choices)))
+    return Constraint("budget", count, upper=budget)

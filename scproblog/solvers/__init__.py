@@ -1,0 +1,1 @@
+"""Exact solvers. Each is a function of a `Task` and a `Search`."""

@@ -1,0 +1,66 @@
+"""The incumbent and the bound, which successive solvers of one task share."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from scproblog.arrays import Bools
+from scproblog.circuit.task import Task
+from scproblog.clock import NEVER, Deadline
+from scproblog.events import Emit, ignore
+
+# Two ways of adding up one sum differ by about this much, so no smaller gap can be proved.
+ROUNDING = 1e-12
+
+
+@dataclass(eq=False)
+class Search:
+    """A solver offers strategies and tightens the bound until `closed` or the deadline.
+
+    A bound of minus infinity with no incumbent says that the task is infeasible. A solver that
+    cannot take the task raises `UnsupportedError` with the reason.
+    """
+
+    task: Task
+    gap: float = 1e-6
+    deadline: Deadline = NEVER
+    emit: Emit = ignore  # for `Stage` events
+    on_progress: Callable[["Search"], None] | None = None
+    best: Bools | None = None
+    value: float = -math.inf
+    bound: float = math.inf
+    sizes: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def cutoff(self) -> float:
+        """Strategies worth no more than this need not be found."""
+        if self.best is None:
+            return -math.inf
+        return self.value + max(self.gap, ROUNDING) * abs(self.value)
+
+    @property
+    def closed(self) -> bool:
+        """Whether the incumbent is proved optimal, or the task infeasible."""
+        return self.bound <= self.cutoff
+
+    def offer(self, taken: Bools) -> bool:
+        """Score a strategy on the circuit and keep it if it is the best. True if feasible."""
+        value, violation = self.task.score(taken)
+        if violation > 0:
+            return False
+        if value > self.value:
+            self.best, self.value = taken.copy(), float(value)
+            self.bound = max(self.bound, self.value)
+            self._report()
+        return True
+
+    def tighten(self, bound: float) -> None:
+        """Record a proof that no strategy is worth more than both `bound` and the incumbent."""
+        bound = max(float(bound), self.value)
+        if bound < self.bound:
+            self.bound = bound
+            self._report()
+
+    def _report(self) -> None:
+        if self.on_progress is not None:
+            self.on_progress(self)

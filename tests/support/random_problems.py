@@ -1,0 +1,100 @@
+"""Seeded small problems with cycles, negation, ties, zero probabilities and infeasible bounds."""
+
+import math
+import random
+
+import numpy as np
+
+from scproblog.program.builder import ProgramBuilder
+from scproblog.program.problem import (
+    Constraint,
+    Observation,
+    Problem,
+    WeightedSum,
+    budget_constraint,
+)
+
+PROBABILITIES = [0.0, 0.1, 0.25, 0.3, 0.5, 0.5, 0.7, 0.9, 1.0]
+
+
+def random_problem(seed):
+    """Anything that the language can state."""
+    rng = random.Random(seed)
+    builder = ProgramBuilder()
+    choices = [builder.choice(f"d{index}") for index in range(rng.randint(1, 5))]
+    if len(choices) > 2 and rng.random() < 0.3:
+        builder.exclusive(choices[: rng.randint(2, 3)])
+    coins = [builder.coin(rng.choice(PROBABILITIES)) for _ in range(rng.randint(1, 6))]
+    if rng.random() < 0.3:
+        group = [builder.coin(p) for p in rng.choice([(0.2, 0.5), (0.5, 0.25, 0.25), (0.3, 0.0)])]
+        builder.exclusive(group)
+        coins += group
+
+    def signed(nodes, share=0.25):
+        return rng.choice(nodes) * (-1 if rng.random() < share else 1)
+
+    atoms = []
+    for _ in range(rng.randint(1, 3)):
+        stratum = [builder.atom() for _ in range(rng.randint(1, 4))]
+        for head in stratum:
+            for _ in range(rng.randint(1, 3)):
+                body = [signed(coins + choices + atoms) for _ in range(rng.randint(1, 2))]
+                builder.rule(head, body + rng.choices(stratum, k=rng.choice([0, 0, 1, 1, 2])))
+        atoms += stratum
+    program = builder.build()
+
+    def weighted(nodes, weights, most):
+        return [(signed(nodes), rng.choice(weights)) for _ in range(rng.randint(1, most))]
+
+    constraints = []
+    if rng.random() < 0.5:
+        constraints.append(budget_constraint(program, rng.randint(0, 3)))
+    for index in range(rng.choice([0, 0, 1, 1, 2])):
+        nodes = rng.choice([choices, atoms, atoms + choices])
+        total = WeightedSum.of(weighted(nodes, [1, 1, 2, 0.7, -1], 3))
+        limit = rng.choice([0, 0.33, 0.77, 1, 1.21, 2])
+        bounds = rng.choice([(-math.inf, limit), (limit, math.inf), (limit, limit + 1)])
+        constraints.append(Constraint(f"c{index}", total, *bounds))
+    if rng.random() < 0.2:
+        constraints.append(
+            Constraint("never", WeightedSum.of([(signed(atoms), 1)]), upper=0, hard=True)
+        )
+    observed = [signed(atoms + coins, 0.5) for _ in range(rng.choice([0, 0, 0, 1, 2]))]
+    return Problem(
+        program,
+        WeightedSum.of(
+            weighted(atoms, [1, 1, 2, 5, -1, -3], 5) + weighted(choices, [0, -0.2, -1, 0.5], 2)
+        ),
+        maximize=rng.random() < 0.7,
+        constraints=tuple(constraints),
+        evidence=tuple(Observation(f"n{abs(lit)}", lit > 0, lit) for lit in observed),
+        query_names=[f"n{atom}" for atom in atoms],
+        query_literals=np.array(atoms),
+    )
+
+
+def random_coverage_problem(seed, people=5, arcs=6):
+    """Viral marketing with values, costs and linear constraints."""
+    rng = random.Random(seed)
+    builder = ProgramBuilder()
+    choices = [builder.choice(f"marketed({person})") for person in range(people)]
+    buys = [builder.atom() for _ in range(people)]
+    for choice, atom in zip(choices, buys, strict=True):
+        builder.rule(atom, [choice, builder.coin(0.6)] if rng.random() < 0.5 else [choice])
+    for _ in range(arcs):
+        source, target = rng.sample(buys, 2)
+        coin = builder.coin(rng.choice(PROBABILITIES))
+        builder.rule(target, [source, coin])
+        if rng.random() < 0.4:
+            builder.rule(source, [target, coin])
+    if rng.random() < 0.2:
+        builder.exclusive(choices[:2])
+    program = builder.build()
+    constraints = [budget_constraint(program, rng.randint(0, people - 1))]
+    if rng.random() < 0.6:
+        costs = WeightedSum.of((choice, rng.choice([0, 1, 2, 2.5, -1])) for choice in choices)
+        bounds = rng.choice([(-math.inf, 3), (2, math.inf), (2, 3)])
+        constraints.append(Constraint("cost", costs, *bounds))
+    terms = [(atom, rng.choice([1, 1, 2, 3])) for atom in buys]
+    terms += [(choice, rng.choice([0, 0, -0.5, -2])) for choice in choices]
+    return Problem(program, WeightedSum.of(terms), constraints=tuple(constraints))

@@ -25,12 +25,23 @@ class Stop(StrEnum):
 
 @dataclass(frozen=True)
 class Estimate:
-    """Marks values as sampled. The intervals and the bound each hold at `confidence`."""
+    """Marks values as sampled. Each interval, each margin and the bound holds at `confidence`.
+
+    Attributes
+    ----------
+    samples
+        How many fresh samples the objective comes from.
+    interval, constraint_intervals
+        Where the true objective, and the true total of each constraint, lie.
+    probability_margin
+        How far a query's reported probability may be from its true one.
+    """
 
     confidence: float
     samples: int
     interval: tuple[float, float]
     constraint_intervals: tuple[tuple[float, float], ...] = ()
+    probability_margin: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

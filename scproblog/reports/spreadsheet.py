@@ -1,0 +1,29 @@
+"""CSV files that are safe to open in a spreadsheet."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from scproblog.files import StrPath, replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def as_spreadsheet_text(cell: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    runs = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if runs else cell
+
+
+def write_csv(frame: "pd.DataFrame", path: StrPath) -> None:
+    """Write the columns of `frame`, without its index, whole or not at all."""
+    safe = frame.rename(columns=as_spreadsheet_text)
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "O":
+            cells = frame.iloc[:, position].astype(object)
+            safe.isetitem(position, cells.where(cells.isna(), cells.map(as_spreadsheet_text)))
+    with replacing(path) as scratch:
+        safe.to_csv(scratch, index=False)

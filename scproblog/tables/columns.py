@@ -1,0 +1,94 @@
+"""The columns that a reader expects, and finding them in a header."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scproblog.errors import InputError, Location
+
+
+@dataclass(frozen=True)
+class Column:
+    """An expected column. A table with no header has its columns in the order they are listed.
+
+    Attributes
+    ----------
+    aliases
+        Other headings that mean the same, as `spelling` gives them.
+    key
+        It says what a row is about, so every table has it.
+    probability
+        Its cells are probabilities, which are parsed in bulk.
+    """
+
+    name: str
+    aliases: tuple[str, ...] = ()
+    key: bool = False
+    probability: bool = False
+
+    def answers_to(self, heading: str) -> bool:
+        return spelling(heading) in (self.name, *self.aliases)
+
+
+def spelling(heading: str) -> str:
+    """A heading without its case, punctuation and unit: `Time limit (s)` is `time_limit`."""
+    return "_".join(re.findall(r"[^\W_]+", re.sub(r"[(\[].*?[)\]]", "", heading.casefold())))
+
+
+def locate(
+    columns: Sequence[Column] | None, headings: Sequence[str], location: Location
+) -> dict[str, int]:
+    """The position of each column that the header has. With no `columns`, all are wanted."""
+    if columns is None:
+        return _by_heading(headings, location)
+    found: dict[str, int] = {}
+    for column in columns:
+        matches = [i for i, heading in enumerate(headings) if spelling(heading) == column.name]
+        matches = matches or [i for i, heading in enumerate(headings) if column.answers_to(heading)]
+        if len(matches) > 1:
+            first, second = (headings[i] for i in matches[:2])
+            raise InputError(
+                f"the columns {first!r} and {second!r} both stand for the {column.name}; "
+                "rename or remove one",
+                location,
+            )
+        if matches:
+            found[column.name] = matches[0]
+    unknown = [i for i, heading in enumerate(headings) if heading and i not in found.values()]
+    keys = [column.name for column in columns if column.key]
+    if found and found.keys().isdisjoint(keys) and unknown == list(range(len(keys))):
+        return dict(zip(keys, unknown, strict=True)) | found  # as in `gene A,gene B,probability`
+    for column in columns:
+        if column.name not in found:
+            _check_absent(column, headings, [headings[i] for i in unknown], location)
+    return found
+
+
+def _by_heading(headings: Sequence[str], location: Location) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for position, heading in enumerate(headings):
+        if found.setdefault(heading or f"column {position + 1}", position) != position:
+            raise InputError(f"two columns are headed {heading!r}; rename or remove one", location)
+    return found
+
+
+def _check_absent(
+    column: Column, headings: Sequence[str], unknown: Sequence[str], location: Location
+) -> None:
+    """A key may not be absent, and a misspelt column may not give way to its default."""
+    if column.key:
+        listed = ", ".join(repr(heading) for heading in headings if heading)
+        raise InputError(
+            f"there is no column {column.name!r} among {listed or 'the headings'}; "
+            "add it, or rename the column that holds it",
+            location,
+        )
+    for heading in unknown:
+        words = [spelling(heading), *spelling(heading).split("_")]
+        if column.name != "name" and difflib.get_close_matches(column.name, words, cutoff=0.82):
+            raise InputError(
+                f"the heading {heading!r} resembles {column.name!r}; rename it to that to use "
+                "the column, or to something else to ignore it",
+                location,
+            )

@@ -1,0 +1,189 @@
+"""Reads a delimited text file into columns, a chunk of rows at a time."""
+
+import gzip
+import io
+import os
+import re
+import warnings
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import count, islice
+
+import numpy as np
+import pandas as pd
+
+from scproblog.clock import Deadline
+from scproblog.errors import InputError, LimitError, Location
+from scproblog.files import StrPath
+from scproblog.tables.columns import Column
+from scproblog.tables.layout import SPACES, Layout, find_layout
+from scproblog.tables.table import Cells, Table, Text, as_text, cell_text, is_empty
+
+MOST_ROWS = 20_000_000
+MOST_BYTES = 1_500_000_000
+LAYOUT_LINES = 200
+CHUNK_CELLS = 6_000_000
+
+_FENCE_OR_COMMENT = re.compile(rb"^[ \t]*(```|#[ #]|#$).*", re.MULTILINE)
+_LIST_COMMENT = re.compile(rb"^[ \t]*(```|#).*|[ \t]#([ \t].*)?$", re.MULTILINE)
+
+
+def read_delimited(path: StrPath, columns: Sequence[Column] | None, deadline: Deadline) -> Table:
+    file = os.fspath(path)
+    data = _load(file)
+    top = [line.decode().rstrip("\n") for line in islice(io.BytesIO(data), LAYOUT_LINES)]
+    layout = find_layout(top, columns, file)
+    start = sum(map(len, islice(io.BytesIO(data), layout.skipped)))
+    is_list = layout.separator == SPACES or not layout.headings
+    data = data[start:]
+    if b"#" in data or b"`" in data:
+        data = (_LIST_COMMENT if is_list else _FENCE_OR_COMMENT).sub(b"", data)
+    bulk = {column.name for column in columns or () if column.probability}
+    table = _parse(data, layout, bulk, file, deadline)
+    if is_list and b"#" in data:
+        _refuse_hashes(table)
+    return table
+
+
+def _load(file: str) -> bytes:
+    """The file as UTF-8 with plain line ends and no byte-order mark."""
+    opener = gzip.open if file.lower().endswith(".gz") else open
+    content, lines = io.BytesIO(), 0
+    try:
+        with opener(file, "rt", encoding="utf-8-sig") as stream:
+            while block := stream.read(1 << 22):
+                lines += block.count("\n")
+                content.write(block.encode())
+                if "\0" in block:
+                    line = lines - block.count("\n", block.index("\0")) + 1
+                    raise InputError(
+                        "the file holds a NUL character; save it as CSV UTF-8", Location(file, line)
+                    )
+                if lines > MOST_ROWS + LAYOUT_LINES or content.tell() > MOST_BYTES:
+                    raise too_large(file)
+    except UnicodeDecodeError as error:
+        line = lines + error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            "the file is not UTF-8 text; save it as CSV UTF-8", Location(file, line)
+        ) from error
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot read the file ({cause})", Location(file)) from error
+    return content.getvalue()
+
+
+def too_large(origin: str) -> InputError:
+    return InputError(
+        f"the table is past the limit of {MOST_ROWS:,} rows and {MOST_BYTES / 1e9:g} GB; "
+        "keep the part of it that matters",
+        Location(origin),
+    )
+
+
+def _parse(data: bytes, layout: Layout, bulk: set[str], file: str, deadline: Deadline) -> Table:
+    parts: dict[str, list[Cells]] = {name: [] for name in layout.positions}
+    # One numbering of each column's cells over all chunks, so that a chunk's strings can go.
+    numbering = {name: defaultdict[str, int](count().__next__) for name in parts}
+    lines, line = [], layout.skipped + 1
+    for chunk in _chunks(data, layout, bulk, file):
+        if deadline.passed:
+            raise LimitError("the time limit passed while reading", Location(file))
+        spans = _line_spans(chunk) if b'"' in data else np.ones(len(chunk), np.int32)
+        lines.append((line + np.cumsum(spans) - spans).astype(np.int32))
+        line += int(spans.sum())
+        _refuse_surplus(chunk.iloc[:, layout.width :], lines[-1], layout, file)
+        for name, position in layout.positions.items():
+            values = chunk[position].to_numpy()
+            if values.dtype.kind in "fiu":
+                parts[name].append(values.astype(np.float64))
+            else:
+                parts[name].append(_numbered(values, numbering[name]))
+    cells = {name: _joined(parts.pop(name), list(numbering.pop(name))) for name in layout.positions}
+    headings = {name: layout.headings[i] for name, i in layout.positions.items() if layout.headings}
+    table = Table(file, cells, pd.Index(np.concatenate(lines)), headings, layout.separator)
+    return table.select(~reduce(np.logical_and, map(is_empty, cells.values())))
+
+
+def _chunks(data: bytes, layout: Layout, bulk: set[str], file: str) -> Iterator[pd.DataFrame]:
+    """One row a record, blank ones included, with spare columns to catch surplus cells."""
+    first = data[: data.find(b"\n") + 1 or None]
+    width = max(layout.width, first.count(layout.separator.encode())) + 2
+    numeric = [position for name, position in layout.positions.items() if name in bulk]
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
+            yield from pd.read_csv(
+                io.BytesIO(data or b"\n"),
+                sep=r"\s+" if layout.separator == SPACES else layout.separator,
+                names=range(width),
+                index_col=False,
+                dtype={position: object for position in range(width) if position not in numeric},
+                decimal="," if layout.separator == ";" and b"," in first else ".",
+                float_precision="round_trip",
+                keep_default_na=False,
+                na_values={position: [""] for position in numeric},
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                low_memory=False,
+                chunksize=CHUNK_CELLS // width + 1,
+            )
+    except pd.errors.ParserError as error:
+        found = re.search(r"(line|row) (\d+)", str(error))
+        line = layout.skipped + int(found[2]) + (found[1] == "row") if found else None
+        cause = "a quote is never closed" if "EOF" in str(error) else _surplus_message(layout)
+        raise InputError(cause, Location(file, line)) from error
+
+
+def _line_spans(chunk: pd.DataFrame) -> np.ndarray:
+    """How many lines each record takes: a quoted cell may hold line breaks."""
+    spans = np.ones(len(chunk), np.int32)
+    for position in chunk:
+        if chunk[position].dtype.kind == "O":
+            codes, distinct = pd.factorize(chunk[position].to_numpy(), use_na_sentinel=False)
+            spans += np.array([str(cell).count("\n") for cell in distinct], np.int32)[codes]
+    return spans
+
+
+def _refuse_surplus(surplus: pd.DataFrame, lines: np.ndarray, layout: Layout, file: str) -> None:
+    for position in surplus:
+        values = surplus[position].to_numpy()
+        for row in np.flatnonzero(values.astype(bool)):
+            if cell_text(values[row]):
+                raise InputError(_surplus_message(layout), Location(file, int(lines[row])))
+
+
+def _surplus_message(layout: Layout) -> str:
+    mark = "a space" if layout.separator == SPACES else repr(layout.separator)
+    return (
+        f"the row has more cells than the table's {layout.width} columns; "
+        f"put quotes around any cell that holds {mark}"
+    )
+
+
+def _numbered(values: np.ndarray, numbering: dict[str, int]) -> Text:
+    codes, distinct = pd.factorize(values)
+    # Code -1, a missing value, picks the empty cell at the end.
+    numbers = np.fromiter(map(numbering.__getitem__, [*distinct, ""]), np.int32)
+    return Text(numbers[codes], [])
+
+
+def _joined(parts: list[Cells], distinct: list[str]) -> Cells:
+    if not distinct:
+        return np.concatenate([part for part in parts if not isinstance(part, Text)])
+    raw = np.array(distinct, object)
+    if all(isinstance(part, Text) for part in parts):
+        return as_text(raw)[np.concatenate([p.codes for p in parts if isinstance(p, Text)])]
+    return as_text(np.concatenate([raw[p.codes] if isinstance(p, Text) else p for p in parts]))
+
+
+def _refuse_hashes(table: Table) -> None:
+    """In a list, a line that began with such a name has been taken for a comment."""
+    for column in table.columns:
+        if isinstance(cells := table.cells[column], Text):
+            table.refuse(
+                cells.where([cell.startswith("#") for cell in cells.distinct]),
+                column,
+                "starts with #, which marks comments in a plain list; "
+                "for such names use commas and a header",
+            )

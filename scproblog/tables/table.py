@@ -1,0 +1,198 @@
+"""A table that has been read, and its columns as names, numbers and flags."""
+
+import math
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scproblog.arrays import Bools, Floats, Ints
+from scproblog.errors import InputError, Location
+from scproblog.tables.numbers import COMMA, POINT, decimal_mark, readings
+
+YES_OR_NO = {
+    **dict.fromkeys(("yes", "y", "true", "1", "x"), True),
+    **dict.fromkeys(("no", "n", "false", "0"), False),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    """A column in which row r holds `distinct[codes[r]]`, so equal cells share one string."""
+
+    codes: Ints
+    distinct: list[str]
+
+    def __getitem__(self, rows: Any) -> "Text":
+        return Text(self.codes[rows], self.distinct)
+
+    def where(self, chosen: list[bool]) -> Bools:
+        """The rows that hold one of the chosen distinct cells."""
+        return np.array(chosen, bool)[self.codes]
+
+    def tolist(self) -> list[str]:
+        return np.array(self.distinct, object)[self.codes].tolist()
+
+
+Cells = Text | Floats  # NaN is an empty cell
+
+
+def cell_text(value: Any) -> str:
+    """A cell without the spaces around it. Composed and decomposed accents are the same text."""
+    if isinstance(value, str):
+        return (value if value.isascii() else unicodedata.normalize("NFC", value)).strip()
+    if value is None or value is pd.NA or value != value:
+        return ""
+    # pandas turns whole numbers into floats in any column that has a gap.
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def as_text(values: Any) -> Text:
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    merged, texts = pd.factorize(np.array([cell_text(v) for v in distinct.tolist()], object))
+    return Text(merged.astype(np.int32)[codes], texts.tolist())
+
+
+def is_empty(cells: Cells) -> Bools:
+    if isinstance(cells, Text):
+        return cells.where([not cell for cell in cells.distinct])
+    return np.isnan(cells)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows are counted from 0, and `error` turns one back into the user's own line.
+
+    Attributes
+    ----------
+    origin
+        The file, or what the caller calls the DataFrame or graph.
+    labels
+        Each row's line in the file, or its label in the DataFrame.
+    headings
+        Each column's heading as typed; empty for a list with no header.
+    separator
+        Of the file; empty for a DataFrame or graph.
+    """
+
+    origin: str
+    cells: Mapping[str, Cells]
+    labels: pd.Index
+    headings: Mapping[str, str] = field(default_factory=dict)
+    separator: str = ""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.cells
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.cells)
+
+    def select(self, rows: Bools) -> "Table":
+        if rows.all():
+            return self
+        cells = {column: values[rows] for column, values in self.cells.items()}
+        return replace(self, cells=cells, labels=self.labels[rows])
+
+    def place(self, row: int) -> str:
+        return f"{'line' if self.separator else 'row'} {self.labels[row]}"
+
+    def location(self, row: int) -> Location:
+        if self.separator:
+            return Location(self.origin, int(self.labels[row]))
+        return Location(f"{self.origin}, {self.place(row)}")
+
+    def error(self, row: int, message: str) -> InputError:
+        return InputError(message, self.location(row))
+
+    def refuse(self, rows: Bools, column: str, cause: str) -> None:
+        """Raise an error that shows the first of these cells, if there is one."""
+        if rows.any():
+            row = int(rows.argmax())
+            (cell,) = self.select(np.arange(len(self)) == row).text(column).tolist()
+            shown = f" {cell[:80]!r}" if cell else ""
+            raise self.error(row, f"the {column}{shown} {cause}")
+
+    def text(self, column: str) -> Text:
+        cells = self.cells[column]
+        return cells if isinstance(cells, Text) else as_text(cells)
+
+    def records(self) -> list[dict[str, str]]:
+        """Each row as text, by column: not for tables of millions of rows."""
+        columns = [self.text(column).tolist() for column in self.cells]
+        return [dict(zip(self.cells, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def names(self, column: str) -> Text:
+        """A column in which every cell is filled."""
+        names = self.text(column)
+        self.refuse(is_empty(names), column, "is empty; fill it in, or remove the row")
+        broken = names.where(["\n" in name for name in names.distinct])
+        self.refuse(broken, column, "holds a line break; remove it, or close the quote before it")
+        return names
+
+    def flags(self, column: str, default: bool, words: Mapping[str, bool] = YES_OR_NO) -> Bools:
+        """A column of yes and no; `default` if there is no such column."""
+        if column not in self:
+            return np.full(len(self), default)
+        text = self.text(column)
+        cells = [cell.casefold() for cell in text.distinct]
+        # A column that only ticks some rows says no by an empty cell.
+        ticks = not default or set(cells) <= {"x", ""}
+        unknown = [cell not in words and not (ticks and not cell) for cell in cells]
+        self.refuse(text.where(unknown), column, "must be yes or no")
+        return text.where([words.get(cell, False) for cell in cells])
+
+    def numbers(self, column: str, default: float, lowest: float = -math.inf) -> Floats:
+        """A column of finite numbers; `default` if there is no such column."""
+        if column not in self:
+            return np.full(len(self), float(default))
+        values = self._parsed(column, math.inf)
+        self.refuse(values < lowest, column, f"must be {lowest:g} or more")
+        return values
+
+    def probabilities(self, column: str) -> Floats:
+        if column not in self:
+            raise InputError(
+                f"there is no column {column!r}; add it, or rename the column that holds it",
+                Location(self.origin),
+            )
+        values = self._parsed(column, 1.0)
+        outside = (values < 0) | (values > 1)
+        self.refuse(outside, column, "is not between 0 and 1; write a percentage with its % sign")
+        return values
+
+    def _parsed(self, column: str, highest: float) -> Floats:
+        cells = self.cells[column]
+        self.refuse(is_empty(cells), column, "is empty; fill it in, or remove the row")
+        heading = self.headings.get(column, "").casefold()
+        percent = "%" in heading or "percent" in heading
+        if isinstance(cells, Text) or percent:
+            cells = self._from_text(column, percent, highest)
+        self.refuse(~np.isfinite(cells), column, "is not a number; write it like 0.25 or 25%")
+        return cells
+
+    def _from_text(self, column: str, percent: bool, highest: float) -> Floats:
+        text = self.text(column)
+        cells = [readings(cell, percent) for cell in text.distinct]
+        # Semicolons come from the places where 1.234 is over a thousand.
+        in_doubt = self.separator == ";" or any(COMMA in cell for cell in text.distinct)
+        mark = decimal_mark(cells, None if in_doubt else POINT)
+        options = [
+            {cell[mark]}
+            if mark in cell
+            else {value for value in cell.values() if value <= highest} or set(cell.values())
+            for cell in cells
+        ]
+        self.refuse(
+            text.where([len(values) > 1 and highest == math.inf for values in options]),
+            column,
+            "is ambiguous, as its mark may set off decimals or thousands; "
+            "write thousands with no mark, or decimals with a fourth digit",
+        )
+        return np.array([min(values, default=math.nan) for values in options])[text.codes]

@@ -1,0 +1,47 @@
+"""The SC-ProbLog language: from a program's text to a ground problem."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from scproblog.files import StrPath
+from scproblog.language.grounding import Grounding, Parameter
+from scproblog.language.source import Source, read_source
+
+__all__ = ["Grounding", "Parameter", "ground_file", "ground_text", "read_source"]
+
+
+def ground_text(
+    text: str,
+    *,
+    name: str = "<string>",
+    directory: StrPath | None = None,
+    allow_python: bool = False,
+    atoms: Iterable[str] = (),
+) -> Grounding:
+    """Ground a program, or raise an `InputError` that says what is wrong with it.
+
+    Parameters
+    ----------
+    name
+        What errors call the text.
+    directory
+        Where the files that it consults are; by default the working directory.
+    allow_python
+        Whether it may load Python code other than ProbLog's own libraries.
+    atoms
+        Goals to ground besides those that the program names, for `Grounding.requested`.
+    """
+    return _ground(Source(text, name, Path(directory or "")), allow_python, atoms)
+
+
+def ground_file(
+    path: StrPath, *, allow_python: bool = False, atoms: Iterable[str] = ()
+) -> Grounding:
+    """Ground the program in a file, as `ground_text` does."""
+    return _ground(read_source(path), allow_python, atoms)
+
+
+def _ground(source: Source, allow_python: bool, atoms: Iterable[str]) -> Grounding:
+    from scproblog.language.grounder import ground  # imports ProbLog
+
+    return ground(source, allow_python, atoms)

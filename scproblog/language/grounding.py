@@ -1,0 +1,57 @@
+"""What grounding a program yields. Unpickling it imports no ProbLog."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from scproblog.program.problem import Problem
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A learnable annotation, `t(_)::` or `t(0.3)::`.
+
+    Attributes
+    ----------
+    file, start, end
+        `text[start:end]` is the `t(...)`, where `text` is the string that was grounded or what
+        `read_source(file).text` gives.
+    initial
+        The probability to start from, if one is given.
+    clause
+        A number that the heads of one disjunction share.
+    name
+        The head, with its variables.
+    """
+
+    file: str
+    start: int
+    end: int
+    initial: float | None
+    clause: int
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Grounding:
+    """A ground problem, and the way back to the user's names.
+
+    Attributes
+    ----------
+    problem
+        The objective, constraints, evidence and queries as the text states them.
+    has_objective
+        False when the objective is only the default, the sum of the queries.
+    atoms
+        The literal of every query, evidence atom, block literal, decision and requested atom, by
+        canonical name.
+    requested
+        For each text that the caller asked for, the names and literals of its ground instances.
+    parameters
+        The learnable annotations, indexed by `CoinOrigin.parameter`.
+    """
+
+    problem: Problem
+    has_objective: bool
+    atoms: Mapping[str, int]
+    requested: Mapping[str, Mapping[str, int]]
+    parameters: tuple[Parameter, ...]

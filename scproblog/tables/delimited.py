@@ -6,10 +6,9 @@ import os
 import re
 import warnings
 import zlib
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from itertools import count, islice
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -19,12 +18,14 @@ from scproblog.errors import InputError, LimitError, Location
 from scproblog.files import StrPath
 from scproblog.tables.columns import Column
 from scproblog.tables.layout import SPACES, Layout, find_layout
-from scproblog.tables.table import Cells, Table, Text, as_text, cell_text, is_empty
+from scproblog.tables.packing import Packed, join, pack
+from scproblog.tables.table import Table, Text, is_empty
 
 MOST_ROWS = 20_000_000
 MOST_BYTES = 1_500_000_000
 LAYOUT_LINES = 200
-CHUNK_CELLS = 6_000_000
+CHUNK_CELLS = 2_000_000
+LONGEST_PACKED_LINE = 128
 
 _FENCE_OR_COMMENT = re.compile(rb"^[ \t]*(```|#[ #]|#$).*", re.MULTILINE)
 _LIST_COMMENT = re.compile(rb"^[ \t]*(```|#).*|[ \t]#([ \t].*)?$", re.MULTILINE)
@@ -83,34 +84,29 @@ def too_large(origin: str) -> InputError:
 
 
 def _parse(data: bytes, layout: Layout, bulk: set[str], file: str, deadline: Deadline) -> Table:
-    parts: dict[str, list[Cells]] = {name: [] for name in layout.positions}
-    # One numbering of each column's cells over all chunks, so that a chunk's strings can go.
-    numbering = {name: defaultdict[str, int](count().__next__) for name in parts}
+    parts: dict[str, list[Packed]] = {name: [] for name in layout.positions}
     lines, line = [], layout.skipped + 1
     for chunk in _chunks(data, layout, bulk, file):
         if deadline.passed:
             raise LimitError("the time limit passed while reading", Location(file))
-        spans = _line_spans(chunk) if b'"' in data else np.ones(len(chunk), np.int32)
+        spans = _line_spans(chunk)
         lines.append((line + np.cumsum(spans) - spans).astype(np.int32))
         line += int(spans.sum())
         _refuse_surplus(chunk.iloc[:, layout.width :], lines[-1], layout, file)
         for name, position in layout.positions.items():
-            values = chunk[position].to_numpy()
-            if values.dtype.kind in "fiu":
-                parts[name].append(values.astype(np.float64))
-            else:
-                parts[name].append(_numbered(values, numbering[name]))
-    cells = {name: _joined(parts.pop(name), list(numbering.pop(name))) for name in layout.positions}
+            parts[name].append(pack(chunk[position].to_numpy()))
+    cells = {name: join(parts.pop(name)) for name in layout.positions}
     headings = {name: layout.headings[i] for name, i in layout.positions.items() if layout.headings}
     table = Table(file, cells, pd.Index(np.concatenate(lines)), headings, layout.separator)
     return table.select(~reduce(np.logical_and, map(is_empty, cells.values())))
 
 
 def _chunks(data: bytes, layout: Layout, bulk: set[str], file: str) -> Iterator[pd.DataFrame]:
-    """One row a record, blank ones included, with spare columns to catch surplus cells."""
+    """One row a record, blank ones included, with a spare column to catch surplus cells."""
     first = data[: data.find(b"\n") + 1 or None]
-    width = max(layout.width, first.count(layout.separator.encode())) + 2
+    width = max(layout.width, first.count(layout.separator.encode()) + 1) + 1
     numeric = [position for name, position in layout.positions.items() if name in bulk]
+    text_type = _text_type(data)
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
             yield from pd.read_csv(
@@ -118,9 +114,8 @@ def _chunks(data: bytes, layout: Layout, bulk: set[str], file: str) -> Iterator[
                 sep=r"\s+" if layout.separator == SPACES else layout.separator,
                 names=range(width),
                 index_col=False,
-                dtype={position: object for position in range(width) if position not in numeric},
+                dtype={position: text_type for position in range(width) if position not in numeric},
                 decimal="," if layout.separator == ";" and b"," in first else ".",
-                float_precision="round_trip",
                 keep_default_na=False,
                 na_values={position: [""] for position in numeric},
                 skipinitialspace=True,
@@ -133,6 +128,13 @@ def _chunks(data: bytes, layout: Layout, bulk: set[str], file: str) -> Iterator[
         line = layout.skipped + int(found[2]) + (found[1] == "row") if found else None
         cause = "a quote is never closed" if "EOF" in str(error) else _surplus_message(layout)
         raise InputError(cause, Location(file, line)) from error
+
+
+def _text_type(data: bytes) -> np.dtype:
+    """Bytes of a width that no cell can pass, where that is small: they need no Python objects."""
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+    longest = np.diff(ends, prepend=-1, append=len(data)).max()
+    return np.dtype(object if b'"' in data or longest > LONGEST_PACKED_LINE else f"S{longest}")
 
 
 def _line_spans(chunk: pd.DataFrame) -> np.ndarray:
@@ -148,8 +150,8 @@ def _line_spans(chunk: pd.DataFrame) -> np.ndarray:
 def _refuse_surplus(surplus: pd.DataFrame, lines: np.ndarray, layout: Layout, file: str) -> None:
     for position in surplus:
         values = surplus[position].to_numpy()
-        for row in np.flatnonzero(values.astype(bool)):
-            if cell_text(values[row]):
+        for row in np.flatnonzero(values):
+            if values[row].strip():
                 raise InputError(_surplus_message(layout), Location(file, int(lines[row])))
 
 
@@ -159,22 +161,6 @@ def _surplus_message(layout: Layout) -> str:
         f"the row has more cells than the table's {layout.width} columns; "
         f"put quotes around any cell that holds {mark}"
     )
-
-
-def _numbered(values: np.ndarray, numbering: dict[str, int]) -> Text:
-    codes, distinct = pd.factorize(values)
-    # Code -1, a missing value, picks the empty cell at the end.
-    numbers = np.fromiter(map(numbering.__getitem__, [*distinct, ""]), np.int32)
-    return Text(numbers[codes], [])
-
-
-def _joined(parts: list[Cells], distinct: list[str]) -> Cells:
-    if not distinct:
-        return np.concatenate([part for part in parts if not isinstance(part, Text)])
-    raw = np.array(distinct, object)
-    if all(isinstance(part, Text) for part in parts):
-        return as_text(raw)[np.concatenate([p.codes for p in parts if isinstance(p, Text)])]
-    return as_text(np.concatenate([raw[p.codes] if isinstance(p, Text) else p for p in parts]))
 
 
 def _refuse_hashes(table: Table) -> None:

@@ -41,10 +41,10 @@ def find_layout(lines: Sequence[str], columns: Sequence[Column] | None, file: st
     rows = [_cells(line, separator) for line in lines]
     if columns is None:
         header = _header_by_shape(rows, content)
+    elif (named := _header_by_name(rows, content, columns)) is not None:
+        header = named
     else:
-        header = _header_by_name(rows, content, columns)
-        if header is None:
-            return _without_header(rows, content, columns, separator, file)
+        return _without_header(rows, content, columns, separator, file)
     headings = _uncommented(rows[header]) if header not in content else rows[header]
     positions = locate(columns, headings, Location(file, header + 1))
     return Layout(separator, header + 1, len(headings), tuple(headings), positions)

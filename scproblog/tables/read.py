@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeGuard
+from typing import Any, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ class Graph(Protocol):
     def is_directed(self) -> bool: ...
 
 
-Source = StrPath | pd.DataFrame | Graph
+Source: TypeAlias = StrPath | pd.DataFrame | Graph
 
 
 def is_graph(source: object) -> TypeGuard[Graph]:

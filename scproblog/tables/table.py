@@ -42,6 +42,8 @@ Cells = Text | Floats  # NaN is an empty cell
 
 def cell_text(value: Any) -> str:
     """A cell without the spaces around it. Composed and decomposed accents are the same text."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
     if isinstance(value, str):
         return (value if value.isascii() else unicodedata.normalize("NFC", value)).strip()
     if value is None or value is pd.NA or value != value:

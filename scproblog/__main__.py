@@ -1,0 +1,5 @@
+"""`python -m scproblog`."""
+
+from scproblog.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,86 @@
+"""The command line. A command is a module with `add_arguments(parser)` and `run(arguments)`."""
+
+import gc
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from enum import IntEnum
+
+from scproblog.runtime.pool import warm_up
+
+
+class Exit(IntEnum):
+    OK = 0
+    BAD_INPUT = 2
+    INFEASIBLE = 3
+    LIMIT = 4
+    INTERRUPTED = 130
+    BROKEN_PIPE = 141
+
+
+_GROUND, _SOLVE = "scproblog.language.grounder", "scproblog.pipeline"
+# Each command's purpose, and what its worker imports while this process loads the command.
+_COMMANDS = {
+    "solve": ("find the best strategy of a program or an influence diagram", [_GROUND, _SOLVE]),
+    "export": ("write a program's mixed-integer model as LP or MPS", [_GROUND, _SOLVE]),
+    "infer": ("compute the probabilities of a program or a Bayesian network", [_GROUND]),
+    "explain": ("show what a strategy's value hinges on", [_GROUND]),
+    "learn": ("fit a program's probabilities to observations", [_GROUND]),
+    "viral-marketing": ("choose whom to market to in a network", [_SOLVE]),
+    "theory-compression": ("keep the edges that best preserve connections", [_SOLVE]),
+    "grid-reliability": ("choose the power lines to strengthen", [_SOLVE]),
+    "sweep": ("trace the trade-off over a budget or a threshold", [_GROUND, _SOLVE]),
+    "batch": ("solve a list of problems in parallel", []),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit code."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads slow NumPy's import
+    try:
+        if words and words[0] in _COMMANDS and (preload := _COMMANDS[words[0]][1]):
+            warm_up(["scproblog.modelling", *preload])
+        code = _run(words)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("scproblog: interrupted", file=sys.stderr)
+        return Exit.INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.BROKEN_PIPE
+    if argv is None:
+        gc.freeze()  # spares the interpreter's shutdown a scan of every object
+    return int(code)
+
+
+def _run(words: list[str]) -> int:
+    import argparse
+
+    from scproblog.errors import LimitError, ScProbLogError
+
+    parser = argparse.ArgumentParser(
+        prog="scproblog", description="Exact decision-making under uncertainty."
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, (purpose, _) in _COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        if words[:1] == [name]:
+            module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    try:
+        arguments = parser.parse_args(words or ["--help"])
+    except SystemExit as end:
+        return int(end.code or 0)
+    if arguments.version:
+        print("scproblog", importlib.import_module("scproblog").__version__)
+        return Exit.OK
+    try:
+        return arguments.run(arguments)
+    except ScProbLogError as error:
+        print(f"scproblog: {error}", file=sys.stderr)
+        return Exit.LIMIT if isinstance(error, LimitError) else Exit.BAD_INPUT

@@ -1,0 +1,195 @@
+"""What all solving commands share: options, progress, reports and exit codes."""
+
+import json
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from scproblog.cli import Exit
+from scproblog.errors import InputError, Location
+from scproblog.files import StrPath
+from scproblog.modelling import Model, Result
+from scproblog.modelling.display import printable
+from scproblog.options import MINIMIZERS, SOLVERS, Options
+from scproblog.outcome import Status, Stop
+from scproblog.runtime.runner import OnProgress, Progress
+
+
+def add_program_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a program, or an influence diagram (.bifxml)")
+    parser.add_argument(
+        "--allow-python", action="store_true", help="let the program import and run Python files"
+    )
+
+
+def add_limit_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("limits").add_argument
+    add("--time-limit", type=float, metavar="S", help="seconds for all stages (default: none)")
+    add(
+        "--memory-limit",
+        type=float,
+        metavar="GB",
+        help=f"gigabytes for the solving process (default: {Options.memory_limit:g})",
+    )
+
+
+def add_sampling_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("sampling").add_argument
+    add("--exact", action="store_true", help="never fall back on sampling")
+    add("--seed", type=int, metavar="N", help=f"the random seed (default: {Options.seed})")
+    add(
+        "--confidence",
+        type=float,
+        metavar="C",
+        help=f"the level of intervals and bounds (default: {Options.confidence})",
+    )
+
+
+def add_option_arguments(parser: ArgumentParser) -> None:
+    """One argument for each field of `Options`."""
+    add = parser.add_argument_group("solving").add_argument
+    add("--solver", choices=SOLVERS, metavar="NAME", help=f"{', '.join(SOLVERS)} (default: auto)")
+    add("--minimize", choices=MINIMIZERS, help="how a MIP's circuit is minimised (default: smp)")
+    add(
+        "--gap",
+        type=float,
+        metavar="G",
+        help=f"the relative gap that counts as optimal (default: {Options.gap:g})",
+    )
+    add_limit_arguments(parser)
+    add_sampling_arguments(parser)
+
+
+def add_solving_arguments(parser: ArgumentParser) -> None:
+    """Everything that `solve_and_report` reads."""
+    add_option_arguments(parser)
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print one JSON object in place of the summary")
+    add("--csv", metavar="OUT", help="write the run as one row")
+    add("--decisions-csv", metavar="OUT", help="write one row a decision")
+    add("--probabilities-csv", metavar="OUT", help="write one row a query")
+
+
+def options_of(arguments: Namespace) -> dict[str, Any]:
+    """The fields of `Options` that the command was given."""
+    given = {field.name: getattr(arguments, field.name, None) for field in fields(Options)}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None]) -> None:
+    """Refuse, before the work is done, paths that cannot be written or would destroy a file."""
+    claimed = [Path(path).resolve() for path in inputs if path is not None]
+    for output in outputs:
+        if output is not None:
+            path = Path(output).resolve()
+            if cause := _obstacle(path, claimed):
+                raise InputError(f"{cause}; choose another path", Location(os.fspath(output)))
+            claimed.append(path)
+
+
+def _obstacle(path: Path, claimed: list[Path]) -> str | None:
+    if path in claimed:
+        return "this command also reads or writes that file"
+    if os.path.exists(path) and not os.path.isfile(path):
+        return "cannot write the file (it is not a regular file)"
+    folder = next(parent for parent in path.parents if os.path.exists(parent))
+    if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+        return f"cannot write the file ({folder} is not a folder that you may write in)"
+    return None
+
+
+@contextmanager
+def live_progress() -> Iterator[OnProgress | None]:
+    """A callback that shows the stage, incumbent and bound; None if there is no terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import console, progress
+
+    columns = progress.SpinnerColumn(), progress.TimeElapsedColumn(), "{task.description}"
+    terminal = console.Console(stderr=True)
+    with progress.Progress(*columns, console=terminal, transient=True) as display:
+        task = display.add_task("start", total=None)
+
+        def show(state: Progress) -> None:
+            values = (("incumbent", state.objective), ("bound", state.bound))
+            known = [f"{label} {value:.8g}" for label, value in values if value is not None]
+            display.update(task, description="  ".join([state.stage, *known]))
+
+        yield show
+
+
+def solve_and_report(
+    arguments: Namespace,
+    solve: Callable[..., Result],
+    inputs: Iterable[StrPath | None],
+    outputs: Iterable[StrPath | None] = (),
+) -> int:
+    """Call `solve(progress=..., **options)`, print and write its result, and give the exit code.
+
+    `inputs` are the files that the command reads, and `outputs` those that it writes by itself.
+    """
+    check_outputs([*csv_paths(arguments), *outputs], inputs)
+    with live_progress() as progress:
+        result = solve(progress=progress, **options_of(arguments))
+    return report(result, arguments)
+
+
+def csv_paths(arguments: Namespace) -> list[str | None]:
+    return [arguments.csv, arguments.decisions_csv, arguments.probabilities_csv]
+
+
+def report(result: Result, arguments: Namespace) -> int:
+    """Print the result, write the tables that were asked for, and give the exit code."""
+    try:
+        frames = result.to_frame, result.decision_frame, result.probability_frame
+        write_tables(arguments, frames)
+    finally:  # neither a full disk nor a closed pipe may cost the other copy of the answer
+        if arguments.json:
+            print_json(result.to_dict())
+        else:
+            print_text(str(result))
+    if arguments.json and result.status is Status.INFEASIBLE:
+        conflict = printable("; ".join(result.conflict) or result.reason)
+        print(f"scproblog: infeasible; these cannot all hold: {conflict}", file=sys.stderr)
+    return exit_code([result])
+
+
+def write_tables(arguments: Namespace, frames: Sequence[Callable[[], Any]]) -> None:
+    for path, frame in zip(csv_paths(arguments), frames, strict=True):
+        if path is not None:
+            from scproblog.reports import write_csv
+
+            write_csv(frame(), path)
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, allow_nan=False))
+
+
+def print_text(text: str) -> None:
+    """Print names in any script, whatever the terminal's encoding."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def exit_code(results: Sequence[Result]) -> int:
+    if any(result.stop is Stop.INTERRUPTED for result in results):
+        return Exit.INTERRUPTED
+    if any(result.found for result in results):
+        return Exit.OK
+    return Exit.INFEASIBLE if all(r.status is Status.INFEASIBLE for r in results) else Exit.LIMIT
+
+
+def load_model(arguments: Namespace) -> Model:
+    """The model of `add_program_arguments`."""
+    if Path(arguments.file).suffix.lower() in (".bifxml", ".xmlbif", ".xml"):
+        from scproblog.bayes import read_influence_diagram
+
+        return read_influence_diagram(arguments.file)
+    return Model.from_file(arguments.file, arguments.allow_python)

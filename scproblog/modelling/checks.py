@@ -1,0 +1,77 @@
+"""Checks on the numbers and names that users pass in."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from scproblog.arrays import Floats
+from scproblog.errors import InputError
+
+_MOST_NAMES_SEARCHED = 20_000
+
+
+def as_vector(values: ArrayLike, what: str) -> Floats:
+    """A one-dimensional array of finite numbers."""
+    try:
+        vector = np.asarray(values, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be a number ({error})") from None
+    if vector.ndim != 1:
+        raise InputError(f"expected a flat array, not one of shape {vector.shape}")
+    _require(np.isfinite(vector), vector, f"{what} must be a finite number")
+    return vector
+
+
+def as_probabilities(values: ArrayLike) -> Floats:
+    vector = as_vector(values, "a probability")
+    _require((vector >= 0) & (vector <= 1), vector, "a probability must be from 0 to 1")
+    return vector
+
+
+def as_bounds(lower: float, upper: float) -> tuple[float, float]:
+    if not (lower < math.inf and upper > -math.inf):
+        raise InputError(f"no value lies between the bounds {lower} and {upper}; give numbers")
+    return float(lower), float(upper)
+
+
+def as_names(names: Iterable[str]) -> list[str]:
+    if isinstance(names, str):
+        raise InputError(f"expected a list of names, not the single text {names!r}")
+    listed = list(names.tolist() if isinstance(names, np.ndarray) else names)
+    if not all(issubclass(kind, str) for kind in set(map(type, listed))):
+        odd = next(name for name in listed if not isinstance(name, str))
+        raise InputError(f"a name must be text, not {odd!r}; convert it with str()")
+    return listed
+
+
+def require_distinct(names: Sequence[str], what: str) -> None:
+    if len(set(names)) < len(names):
+        seen: set[str] = set()
+        for name in names:
+            if name in seen:
+                raise InputError(f"the name {name!r} is given to two {what}; rename one")
+            seen.add(name)
+
+
+def unknown_name(what: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among the known ones, with the nearest of those."""
+    import difflib
+
+    candidates = list(islice(known, _MOST_NAMES_SEARCHED))
+    if close := difflib.get_close_matches(str(name), candidates, n=1):
+        advice = f"did you mean {close[0]!r}?"
+    elif candidates:
+        advice = "choose from " + ", ".join(candidates[:8]) + ", ..." * (len(candidates) > 8)
+    else:
+        advice = "there are none"
+    return InputError(f"unknown {what} {name!r}; {advice}")
+
+
+def _require(valid: np.ndarray, values: Floats, rule: str) -> None:
+    if not valid.all():
+        position = int(np.argmin(valid))
+        place = f" at position {position}" if len(values) > 1 else ""
+        raise InputError(f"{rule}, not {values[position]}{place}")

@@ -1,0 +1,217 @@
+"""A model: how it is loaded, and the questions that it answers."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Real
+from pathlib import Path
+from typing import Any, Self
+
+from scproblog.errors import InputError, Location
+from scproblog.files import StrPath, replacing
+from scproblog.language.source import Source, read_source
+from scproblog.modelling import jobs
+from scproblog.modelling.checks import unknown_name
+from scproblog.modelling.expressions import Literal
+from scproblog.modelling.result import Result
+from scproblog.modelling.source import GivenProblem, ProgramText
+from scproblog.modelling.statement import Statement
+from scproblog.modelling.strategies import Decision, Strategy, fixings, strategy_array
+from scproblog.options import Options
+from scproblog.outcome import Outcome, Stop
+from scproblog.program.problem import Problem, budget_constraint
+from scproblog.runtime.runner import OnProgress, Runner
+from scproblog.runtime.supervisor import StoppedError
+
+_MOST_BUDGETS = 10_000
+
+
+class Model(Statement):
+    """A decision problem, loaded from a program, written in Python, or both.
+
+    Methods with `**options` take the fields of `Options`, such as `solver` and `time_limit`.
+    What they compile is kept until decisions, facts, atoms or rules are added.
+    """
+
+    @classmethod
+    def from_file(cls, path: StrPath, allow_python: bool = False) -> Self:
+        """The file is read now, and grounded under the limits of the first call that needs it."""
+        return cls(ProgramText(read_source(path), allow_python))
+
+    @classmethod
+    def from_string(cls, text: str, allow_python: bool = False) -> Self:
+        return cls(ProgramText(Source(text, "<string>", Path()), allow_python))
+
+    @classmethod
+    def from_problem(cls, problem: Problem) -> Self:
+        return cls(GivenProblem(problem))
+
+    def instances(self, pattern: str, **options: Any) -> dict[str, Literal]:
+        """The ground instances of an atom of the loaded program, such as `buys(_)`, by name."""
+        found = self.grounding([pattern], _runner(options)).requested[pattern]
+        return {name: self.atom(name) for name in found}
+
+    def problem(self, budget: float | None = None, runner: Runner | None = None) -> Problem:
+        """The model as solvers see it."""
+        if budget is not None and not (isinstance(budget, Real) and 0 <= budget < math.inf):
+            raise InputError(f"the budget must be a number, 0 or more, not {budget!r}")
+        problem = self.grounding(runner=runner).problem
+        if budget is None:
+            return problem
+        if any(constraint.name == "budget" for constraint in problem.constraints):
+            raise InputError("a constraint is named 'budget' already; rename it or use set_bounds")
+        limit = budget_constraint(problem.program, float(budget))
+        return replace(problem, constraints=(*problem.constraints, limit))
+
+    def solve(
+        self,
+        budget: float | None = None,
+        *,
+        start: Strategy | None = None,
+        fix: Mapping[Decision, bool] | None = None,
+        progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Result:
+        """The best strategy, or at a limit or on Ctrl-C the best so far.
+
+        Parameters
+        ----------
+        budget
+            The most decisions that the strategy may take.
+        start
+            A known strategy to improve on.
+        fix
+            Decisions that must be taken (True) or must not (False).
+        progress
+            Called with a `Progress` at each new stage, incumbent and bound.
+        """
+        runner, problem = _runner(options, progress), None
+        with _Stops(runner):
+            problem = self.problem(budget, runner)
+            fixed = fixings(problem.program, fix or {})
+            problem = replace(problem, constraints=(*problem.constraints, *fixed))
+            known = None if start is None else strategy_array(problem.program, start)
+            runner.record(self._run(runner, "solve", (problem,), (known,)))
+        return Result.of(problem, runner.outcome, runner.seconds)
+
+    def solve_every_budget(
+        self, most: int, *, progress: OnProgress | None = None, **options: Any
+    ) -> list[Result]:
+        """One result for each budget from 0 to `most`, from one compilation."""
+        if not (isinstance(most, Real) and 0 <= most <= _MOST_BUDGETS and most == int(most)):
+            raise InputError(f"the budget must be a whole number from 0 to {_MOST_BUDGETS}")
+        runner, problem, outcomes = _runner(options, progress), None, None
+        with _Stops(runner):
+            problem = self.problem(most, runner)
+            free = replace(problem, constraints=problem.constraints[:-1])
+            outcomes = self._run(runner, "solve_every_budget", (free, int(most)))
+        seconds = runner.seconds
+        outcomes = outcomes or [_within(runner.outcome, budget) for budget in range(int(most) + 1)]
+        return [
+            Result.of(*_with_budget(problem, outcome, budget), seconds)
+            for budget, outcome in enumerate(outcomes)
+        ]
+
+    def evaluate(
+        self,
+        strategy: Strategy,
+        budget: float | None = None,
+        *,
+        progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Result:
+        """What a given strategy achieves. If infeasible, `conflict` names what it violates."""
+        runner, problem = _runner(options, progress), None
+        with _Stops(runner):
+            problem = self.problem(budget, runner)
+            taken = strategy_array(problem.program, strategy)
+            runner.record(self._run(runner, "evaluate_strategy", (problem, taken)))
+        return Result.of(problem, runner.outcome, runner.seconds)
+
+    def export(
+        self,
+        path: StrPath,
+        budget: float | None = None,
+        *,
+        progress: OnProgress | None = None,
+        **options: Any,
+    ) -> None:
+        """Write the mixed-integer model as LP or MPS, by the suffix, without solving it."""
+        if Path(path).suffix.lower() not in (".lp", ".mps"):
+            raise InputError("end the name in .lp or .mps to pick a format", Location(str(path)))
+        runner = _runner(options, progress)
+        problem = self.problem(budget, runner)
+        with replacing(path) as scratch:
+            arguments = problem, runner.options, runner.deadline, self._cache, scratch
+            runner.call(jobs.export, *arguments, cache=self._cache)
+
+    def __repr__(self) -> str:
+        origin = f" of {self._source.source.name}" if isinstance(self._source, ProgramText) else ""
+        return f"<Model{origin} with {len(self._constraints)} constraints added in Python>"
+
+    def _run(self, runner: Runner, function: str, before: tuple, after: tuple = ()) -> Any:
+        """Call the pipeline, and once more to sample if `auto` was stopped while compiling."""
+
+        def attempt(options: Options) -> Any:
+            listed = *before, options, runner.deadline, self._cache, *after
+            return runner.call(jobs.in_pipeline, function, *listed, cache=self._cache)
+
+        options = runner.options
+        try:
+            return attempt(options)
+        except StoppedError as stopped:
+            may_sample = options.solver == "auto" and not options.exact
+            if stopped.stage != "compile" or not may_sample or runner.deadline.passed:
+                raise
+            answer = attempt(replace(options, solver="sample"))
+            if isinstance(answer, Outcome):
+                return replace(answer, reason=_joined(str(stopped), answer.reason))
+            return answer
+
+
+class _Stops:
+    """Turns a limit or Ctrl-C into the `stop` of the runner's latest outcome."""
+
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        if isinstance(error, StoppedError):
+            stop, cause = error.stop, str(error)
+        elif isinstance(error, KeyboardInterrupt):
+            stop, cause = Stop.INTERRUPTED, f"interrupted in the stage '{self.runner.stage}'"
+        else:
+            return False
+        last = self.runner.outcome
+        self.runner.outcome = replace(last, stop=stop, reason=_joined(last.reason, cause))
+        return True
+
+
+def _runner(options: Mapping[str, Any], progress: OnProgress | None = None) -> Runner:
+    known = [field.name for field in dataclasses.fields(Options)]
+    for name in options:
+        if name not in known:
+            raise unknown_name("option", name, known)
+    return Runner(Options(**options), progress)
+
+
+def _joined(*reasons: str) -> str:
+    return "; ".join(filter(None, reasons))
+
+
+def _within(outcome: Outcome, budget: int) -> Outcome:
+    """What the last outcome of a run that was stopped says about one budget."""
+    return Outcome(stop=outcome.stop, solver=outcome.solver, reason=outcome.reason)
+
+
+def _with_budget(
+    problem: Problem | None, outcome: Outcome, budget: int
+) -> tuple[Problem | None, Outcome]:
+    if problem is None:
+        return None, outcome
+    *others, limit = problem.constraints
+    return replace(problem, constraints=(*others, replace(limit, upper=budget))), outcome

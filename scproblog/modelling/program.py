@@ -1,0 +1,204 @@
+"""The part of a model that is written in Python: decisions, random facts, atoms and rules."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from scproblog.arrays import Bools, Ints
+from scproblog.errors import InputError
+from scproblog.modelling.checks import as_names, as_probabilities, require_distinct, unknown_name
+from scproblog.modelling.expressions import Literal, LiteralArray
+from scproblog.program.builder import ProgramBuilder
+from scproblog.program.dependencies import negative_loop
+from scproblog.program.ground import ATOM, TRUE, CoinOrigin, GroundProgram
+
+_MOST_STEPS_SHOWN = 10
+
+
+class Program:
+    """Numbers its own nodes. In a model that was loaded, some stand for atoms of the text."""
+
+    def __init__(self, loaded: bool = False) -> None:
+        self._loaded = loaded
+        self._builder = ProgramBuilder()
+        self._node_of: dict[str, int] = {}
+        self._name_of: dict[int, str] = {}
+        self._links: list[int] = []  # the nodes that stand for atoms of the loaded program
+        self._takes_rules = bytearray(TRUE + 1)  # one flag a node
+        self._revision = 0  # counts changes other than new links
+        self._built: tuple[int, GroundProgram] | None = None
+
+    @property
+    def true(self) -> Literal:
+        return Literal(self, TRUE)
+
+    def decision(self, name: str) -> Literal:
+        """A new yes-or-no decision."""
+        return self.decisions([name])[0]
+
+    def decisions(self, names: Iterable[str]) -> LiteralArray:
+        """One new yes-or-no decision a name."""
+        listed = self._unused(names)
+        return self._added(self._builder.choices(listed), listed)
+
+    def one_of(self, names: Iterable[str]) -> LiteralArray:
+        """New decisions of which every strategy takes exactly one."""
+        options = self.decisions(names)
+        if not len(options):
+            raise InputError("one_of needs at least one name")
+        self._builder.exclusive(options.numbers.tolist())
+        return options
+
+    def fact(self, probability: float, name: str | None = None) -> Literal:
+        """A new random fact, independent of all others."""
+        return self.facts([probability], None if name is None else [name])[0]
+
+    def facts(self, probabilities: ArrayLike, names: Iterable[str] | None = None) -> LiteralArray:
+        """One new independent random fact a probability."""
+        chances = as_probabilities(probabilities)
+        if names is None:
+            return self._added(self._builder.coins(chances))
+        listed = self._unused(names)
+        if len(listed) != len(chances):
+            raise InputError(f"{len(listed)} names do not match {len(chances)} probabilities")
+        nodes = map(self._builder.coin, chances.tolist(), map(CoinOrigin, listed))
+        return self._added(np.fromiter(nodes, np.int32), listed)
+
+    def exclusive_facts(
+        self, probabilities: ArrayLike, names: Iterable[str] | None = None
+    ) -> LiteralArray:
+        """New random facts of which at most one is true: an annotated disjunction."""
+        total = math.fsum(as_probabilities(probabilities))
+        if total > 1 + 1e-12:
+            raise InputError(f"the probabilities of exclusive facts sum to {total}, above 1")
+        facts = self.facts(probabilities, names)
+        self._builder.exclusive(facts.numbers.tolist())
+        return facts
+
+    def atom(self, name: str | None = None) -> Literal:
+        """Whatever has this name, here or in the loaded program; otherwise a new atom.
+
+        A new atom is false until it heads a rule.
+        """
+        if name is None:
+            return self.atoms(1)[0]
+        if name not in self._node_of and self._loaded:
+            self._link(*as_names([name]))
+        elif name not in self._node_of:
+            names = self._unused([name])
+            self._added(self._builder.atoms(1), names, takes_rules=True)
+        return Literal(self, self._node_of[name])
+
+    def atoms(self, count: int) -> LiteralArray:
+        """New atoms without names."""
+        return self._added(self._builder.atoms(count), takes_rules=True)
+
+    def rule(self, head: Literal, *body: Literal) -> None:
+        """`head` holds whenever all of `body` do. Rules may be recursive."""
+        node = self.number_of(head)
+        if node < 0 or not self._takes_rules[node]:
+            raise self._not_a_head(node)
+        self._builder.rule(node, [self.number_of(literal) for literal in body])
+        self._revision += 1
+
+    def rules(self, heads: LiteralArray | Literal, *bodies: LiteralArray | Literal) -> None:
+        """One rule a position: `heads[i] :- bodies[0][i], ...`. A single literal is repeated."""
+        lengths = {len(part) for part in (heads, *bodies) if isinstance(part, LiteralArray)}
+        if len(lengths) > 1:
+            raise InputError(f"heads and bodies must have one length, not {sorted(lengths)}")
+        nodes, *columns = np.broadcast_arrays(*map(self.numbers_of, (heads, *bodies)))
+        valid = np.frombuffer(self._takes_rules, bool)[np.maximum(nodes, 0)]
+        if not valid.all():
+            raise self._not_a_head(int(nodes[np.argmin(valid)]))
+        self._builder.rules(nodes, *columns)
+        self._revision += 1
+
+    def all_of(self, literals: Iterable[Literal]) -> Literal:
+        """A new atom that holds when all the literals do."""
+        atom = self.atom()
+        self.rule(atom, *literals)
+        return atom
+
+    def any_of(self, literals: Iterable[Literal]) -> Literal:
+        """A new atom that holds when any of the literals does."""
+        atom = self.atom()
+        self.rules(atom, LiteralArray(self, self.numbers_of(literals)))
+        return atom
+
+    def number_of(self, literal: Literal) -> int:
+        """The literal in this program's numbering."""
+        if not isinstance(literal, Literal):
+            raise InputError(f"expected a literal, not {literal!r}; Model.atom finds one by name")
+        self._require_own(literal)
+        return literal.number
+
+    def numbers_of(self, literals: Literal | Iterable[Literal]) -> Ints:
+        if isinstance(literals, LiteralArray):
+            self._require_own(literals)
+            return literals.numbers
+        listed = [literals] if isinstance(literals, Literal | str) else literals
+        return np.array([self.number_of(literal) for literal in listed], np.int32)
+
+    def name_of(self, number: int) -> str:
+        """What to call a literal in a report."""
+        return "\\+" * (number < 0) + self._name_of.get(abs(number), f"#{abs(number)}")
+
+    def _unused(self, names: Iterable[str]) -> list[str]:
+        listed = as_names(names)
+        require_distinct([*listed, *self._node_of.keys() & listed], "decisions, facts or atoms")
+        return listed
+
+    def _added(
+        self, nodes: Ints, names: Sequence[str] = (), takes_rules: bool = False
+    ) -> LiteralArray:
+        self._takes_rules += bytes([takes_rules]) * len(nodes)
+        if names:
+            numbers = nodes.tolist()
+            self._node_of.update(zip(names, numbers, strict=True))
+            self._name_of.update(zip(numbers, names, strict=True))
+        self._revision += 1
+        return LiteralArray(self, nodes)
+
+    def _link(self, name: str) -> None:
+        node = self._builder.atom()
+        self._takes_rules.append(False)
+        self._node_of[name], self._name_of[node] = node, name
+        self._links.append(node)
+
+    def _require_own(self, literals: Literal | LiteralArray) -> None:
+        if literals.program is not self:
+            raise InputError(f"{literals!r} belongs to another model; use this model's literals")
+
+    def _not_a_head(self, number: int) -> InputError:
+        return InputError(
+            f"{self.name_of(number)} cannot head a rule: only an atom that was made in Python can, "
+            "and not negated; make one with Model.atom()"
+        )
+
+    def _build(self) -> GroundProgram:
+        """The checked program, which is the same object until more than links are added."""
+        if self._built is None or self._built[0] != self._revision:
+            self._built = None  # frees a large program before its successor is made
+            program = self._builder.build()
+            if loop := negative_loop(program):
+                steps = [self.name_of(number) for number in [loop[-1], *loop[:_MOST_STEPS_SHOWN]]]
+                raise InputError(
+                    f"the rules have a cycle through negation ({' :- '.join(steps)}); "
+                    "no atom may depend on its own negation"
+                )
+            self._built = self._revision, program
+        return self._built[1]
+
+    def _require_defined(self, program: GroundProgram, used: Bools) -> None:
+        """Catch misspelt names. As in ProbLog, one instance of a predicate may lack rules."""
+        idle = (program.kind == ATOM) & (np.diff(program.first_rule) == 0)
+        nodes = np.flatnonzero(idle & used).tolist()
+        suspects = [self._name_of[node] for node in nodes if node in self._name_of]
+        if suspects:
+            defined = [name for name, node in self._node_of.items() if not idle[node]]
+            predicates = {name.partition("(")[0] for name in defined}
+            for name in suspects:
+                if name.partition("(")[0] not in predicates:
+                    raise unknown_name("atom (it heads no rule)", name, defined)

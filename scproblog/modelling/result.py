@@ -1,0 +1,225 @@
+"""The answer to a solve, under the user's own names."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from itertools import compress
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from scproblog.modelling import display
+from scproblog.outcome import Estimate, Outcome, Status, Stop, relative_gap
+from scproblog.program.problem import Problem
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class FrozenDict(dict):
+    """A dictionary that cannot change and, unlike a mapping proxy, can be pickled."""
+
+    def _refuse(self, *arguments: object, **keywords: object) -> NoReturn:
+        raise TypeError("a result cannot be changed; copy this with dict()")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[type, tuple[dict]]:
+        return FrozenDict, (dict(self),)
+
+
+@dataclass(frozen=True)
+class ConstraintValue:
+    """A constraint's bounds, its total under the strategy and, if sampled, an interval for it."""
+
+    name: str
+    value: float | None
+    lower: float = -math.inf
+    upper: float = math.inf
+    interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """How a solve ended, and the best strategy that it found.
+
+    Attributes
+    ----------
+    status, stop
+        What is known of the strategy, and why the search ended.
+    objective, bound
+        The strategy's value, and a value that no strategy beats. None where there is none.
+    decisions
+        Whether each declared decision is taken. Empty if no strategy was found.
+    probabilities
+        Of each query, under the strategy and given the evidence.
+    solver, reason
+        The solver that answered, and why it was chosen or stopped.
+    conflict
+        If infeasible, constraints and evidence that cannot all hold.
+    estimate
+        Set when the values were sampled, not computed exactly.
+    sizes, seconds
+        Of the program, circuit and model; by stage and in `total`.
+    """
+
+    status: Status
+    stop: Stop = Stop.FINISHED
+    objective: float | None = None
+    bound: float | None = None
+    decisions: Mapping[str, bool] = field(default_factory=dict)
+    probabilities: Mapping[str, float] = field(default_factory=dict)
+    constraints: Mapping[str, ConstraintValue] = field(default_factory=dict)
+    solver: str = ""
+    reason: str = ""
+    conflict: tuple[str, ...] = ()
+    estimate: Estimate | None = None
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    seconds: Mapping[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in ("decisions", "probabilities", "constraints", "sizes", "seconds"):
+            object.__setattr__(self, name, FrozenDict(getattr(self, name)))
+
+    @classmethod
+    def of(cls, problem: Problem | None, outcome: Outcome, seconds: Mapping[str, float]) -> Result:
+        """Put the names back. There is no problem if grounding was stopped."""
+        decisions, probabilities = {}, {}
+        if problem is not None and outcome.taken is not None:
+            decisions = dict(zip(problem.program.choice_names, outcome.taken.tolist(), strict=True))
+        if problem is not None and outcome.probabilities is not None:
+            values = outcome.probabilities.clip(0, 1).tolist()
+            probabilities = dict(zip(problem.query_names, values, strict=True))
+        return cls(
+            outcome.status,
+            outcome.stop,
+            _finite(outcome.objective),
+            _finite(outcome.bound),
+            decisions,
+            probabilities,
+            {} if problem is None else _constraint_values(problem, outcome),
+            outcome.solver,
+            outcome.reason,
+            tuple(outcome.conflict),
+            outcome.estimate,
+            {name: int(size) for name, size in outcome.sizes.items()},
+            seconds,
+        )
+
+    @property
+    def found(self) -> bool:
+        """Whether there is a strategy that satisfies the constraints."""
+        return self.status in (Status.OPTIMAL, Status.FEASIBLE)
+
+    @property
+    def strategy(self) -> tuple[str, ...]:
+        """The names of the decisions taken."""
+        return tuple(compress(self.decisions, self.decisions.values()))
+
+    @property
+    def gap(self) -> float | None:
+        """The distance between objective and bound, as a share of the larger."""
+        if self.objective is None or self.bound is None:
+            return None
+        return relative_gap(self.objective, self.bound)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that is strict JSON: a missing value or an absent bound is None."""
+        return {
+            **self._headline(),
+            "strategy": list(self.strategy),
+            "decisions": dict(self.decisions),
+            "probabilities": dict(self.probabilities),
+            "constraints": [_plain(asdict(value)) for value in self.constraints.values()],
+            "conflict": list(self.conflict),
+            "estimate": self.estimate and _plain(asdict(self.estimate)),
+            "solver": self.solver,
+            "reason": self.reason,
+            "sizes": dict(self.sizes),
+            "seconds": dict(self.seconds),
+        }
+
+    def to_row(self) -> dict[str, Any]:
+        """The run as one flat record. Lists of names are written as JSON."""
+        estimate = self.estimate
+        return {
+            **self._headline(),
+            "estimate": estimate is not None,
+            "confidence": estimate and estimate.confidence,
+            "interval_low": estimate and _finite(estimate.interval[0]),
+            "interval_high": estimate and _finite(estimate.interval[1]),
+            "strategy_size": len(self.strategy) if self.found else None,
+            "strategy": json.dumps(self.strategy, ensure_ascii=False),
+            "conflict": json.dumps(self.conflict, ensure_ascii=False),
+            "solver": self.solver,
+            "reason": self.reason,
+            **{f"size_{name}": size for name, size in self.sizes.items()},
+            **{f"seconds_{stage}": seconds for stage, seconds in self.seconds.items()},
+        }
+
+    def to_frame(self) -> pd.DataFrame:
+        """`to_row` as a table of one row."""
+        return _frame([self.to_row()])
+
+    def decision_frame(self) -> pd.DataFrame:
+        return _frame(list(self.decisions.items()), ["decision", "taken"])
+
+    def probability_frame(self) -> pd.DataFrame:
+        """Sampled probabilities come with their `margin` of error."""
+        frame = _frame(list(self.probabilities.items()), ["query", "probability"])
+        return frame.assign(margin=self.estimate.probability_margin) if self.estimate else frame
+
+    def constraint_frame(self) -> pd.DataFrame:
+        rows = [(c.name, c.value, c.lower, c.upper) for c in self.constraints.values()]
+        return _frame(rows, ["constraint", "value", "lower", "upper"])
+
+    def _headline(self) -> dict[str, Any]:
+        return {
+            "status": str(self.status),
+            "stop": str(self.stop),
+            "objective": self.objective,
+            "bound": self.bound,
+            "gap": self.gap,
+        }
+
+    def __repr__(self) -> str:
+        return display.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self)
+
+
+def _constraint_values(problem: Problem, outcome: Outcome) -> dict[str, ConstraintValue]:
+    totals = [] if outcome.constraint_values is None else outcome.constraint_values.tolist()
+    intervals = outcome.estimate.constraint_intervals if outcome.estimate else ()
+    return {
+        constraint.name: ConstraintValue(
+            constraint.name,
+            _finite(totals[place]) if totals else None,
+            float(constraint.lower),
+            float(constraint.upper),
+            intervals[place] if intervals else None,
+        )
+        for place, constraint in enumerate(problem.constraints)
+    }
+
+
+def _finite(value: float | None) -> float | None:
+    """Adding 0.0 turns a negative zero into a plain one."""
+    return float(value) + 0.0 if value is not None and math.isfinite(value) else None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [_plain(item) for item in value]
+    return _finite(value) if isinstance(value, float) else value
+
+
+def _frame(rows: list[Any], columns: list[str] | None = None) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=columns)

@@ -1,0 +1,114 @@
+"""Worker processes, and the idle ones that are kept so that Numba and solvers load once.
+
+They are plain subprocesses. `multiprocessing` would import the caller's script again, and is
+refused inside a Dask worker.
+"""
+
+import atexit
+import contextlib
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from typing import IO, cast
+
+_BOOTSTRAP = """
+import sys
+_, lifeline, preload, *sys.path[:] = sys.argv
+from scproblog.runtime.worker import main
+main(int(lifeline), preload.split())
+"""
+_MOST_IDLE_BYTES = 1e9
+
+
+class Worker:
+    """A process that runs one job at a time."""
+
+    def __init__(self, preload: Sequence[str] = ()) -> None:
+        watched, held = os.pipe()
+        self._lifeline = os.fdopen(held, "wb")
+        command = [sys.executable, "-P", "-c", _BOOTSTRAP, str(watched), " ".join(preload)]
+        try:
+            self.process = subprocess.Popen(
+                command + _import_path(),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                pass_fds=(watched,) if os.name == "posix" else (),
+                env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
+                start_new_session=True,  # Ctrl-C is for the caller, who decides what it means
+            )
+        finally:
+            os.close(watched)
+        self.jobs = cast(IO[bytes], self.process.stdin)
+        self.replies = cast(IO[bytes], self.process.stdout)
+        self.greeted = False
+        self.resident_bytes = 0
+
+    def measure(self) -> int:
+        """Update and return `resident_bytes`."""
+        import psutil
+
+        with contextlib.suppress(psutil.NoSuchProcess):
+            self.resident_bytes = psutil.Process(self.process.pid).memory_info().rss
+        return self.resident_bytes
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self.close_pipes()
+
+    def close_pipes(self) -> None:
+        for pipe in (self.jobs, self.replies, self._lifeline):
+            with contextlib.suppress(OSError):  # half a job may be left in the buffer
+                pipe.close()
+
+
+_idle: list[Worker] = []
+
+
+def warm_up(preload: Sequence[str]) -> None:
+    """Have a worker import these modules while the caller does something else."""
+    if not _idle:
+        _idle.append(Worker(preload))
+
+
+def take(memory_bytes: float) -> Worker:
+    """A worker for one job. What earlier jobs left in it must not use up this one's memory."""
+    while True:
+        try:
+            worker = _idle.pop()
+        except IndexError:
+            return Worker()
+        if worker.process.poll() is None and worker.resident_bytes < memory_bytes / 2:
+            return worker
+        worker.kill()
+
+
+def give_back(worker: Worker) -> None:
+    if worker.resident_bytes < _MOST_IDLE_BYTES:
+        _idle.append(worker)
+    else:
+        worker.kill()
+
+
+@atexit.register
+def _kill_idle() -> None:
+    while _idle:
+        _idle.pop().kill()
+
+
+def _disown_idle() -> None:
+    while _idle:
+        _idle.pop().close_pipes()
+
+
+if os.name == "posix":
+    os.register_at_fork(after_in_child=_disown_idle)
+
+
+def _import_path() -> list[str]:
+    """The caller's, less the folders where a user's `random.py` would shadow the real one."""
+    script = getattr(sys.modules["__main__"], "__file__", None) or ""
+    unsafe = {os.path.realpath(os.curdir), os.path.dirname(os.path.realpath(script or "_"))}
+    kept = [os.path.abspath(entry) for entry in sys.path if os.path.realpath(entry) not in unsafe]
+    return [*kept, os.path.abspath(os.path.join(__file__, *[os.pardir] * 3))]

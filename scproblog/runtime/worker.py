@@ -1,0 +1,82 @@
+"""The worker's side: read a job from the caller, run it, send back its events and its end."""
+
+import contextlib
+import ctypes
+import gc
+import importlib
+import os
+import pickle
+import signal
+import threading
+import traceback
+from typing import Any, BinaryIO
+
+from scproblog.errors import ScProbLogError
+
+GREETING = b"scproblog worker\n"
+EVENT, RETURNED, RAISED = "event", "returned", "raised"
+# PySDD recurses as deep as its vtree. Only the pages that are touched become resident.
+STACK_BYTES = 512 * 2**20
+
+
+def main(lifeline: int, preload: list[str]) -> None:
+    if os.name == "posix":
+        _die_on_close(lifeline)
+    jobs, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    replies.write(b"\n" + GREETING)
+    replies.flush()
+    # Grounding allocates millions of live objects, which the default threshold keeps rescanning.
+    gc.set_threshold(200_000, 20, 20)
+    for module in preload:
+        with contextlib.suppress(ImportError):  # the job that needs the module reports it
+            importlib.import_module(module)
+    threading.stack_size(STACK_BYTES)
+    server = threading.Thread(target=_serve, args=(jobs, replies))
+    server.start()
+    server.join()
+    os._exit(0)
+
+
+def _die_on_close(lifeline: int) -> None:
+    """End this process when the caller's end of the pipe closes, however the caller died.
+
+    The handler is C's `_exit`, since a Python one would wait for the interpreter lock.
+    """
+    import fcntl
+
+    libc = ctypes.CDLL(None)
+    libc.signal(signal.SIGIO, libc._exit)
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
+    with contextlib.suppress(BlockingIOError):
+        os.read(lifeline, 1)  # returns only if the pipe was closed already
+        os._exit(0)
+
+
+def _serve(jobs: Any, replies: BinaryIO) -> None:
+    lock = threading.Lock()  # solvers emit from threads of their own
+
+    def send(kind: str, content: object) -> None:
+        message = pickle.dumps((kind, content), protocol=5)
+        with lock:
+            replies.write(message)
+            replies.flush()
+
+    def run_next_job() -> object:
+        directory, function, arguments = pickle.load(jobs)
+        os.chdir(directory)
+        return function(*arguments, lambda event: send(EVENT, event))
+
+    while jobs.peek(1):
+        try:
+            send(RETURNED, run_next_job())
+        except ScProbLogError as error:
+            send(RAISED, error)
+        except MemoryError:
+            send(RAISED, MemoryError())
+            return
+        except BaseException:  # sent as text, since the caller may be unable to unpickle it
+            send(RAISED, RuntimeError(f"a job failed in the worker\n{traceback.format_exc()}"))
+            return

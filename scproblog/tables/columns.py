@@ -20,12 +20,15 @@ class Column:
         It says what a row is about, so every table has it.
     probability
         Its cells are probabilities, which are parsed in bulk.
+    ignored
+        It may be there, but is not read.
     """
 
     name: str
     aliases: tuple[str, ...] = ()
     key: bool = False
     probability: bool = False
+    ignored: bool = False
 
     def answers_to(self, heading: str) -> bool:
         return spelling(heading) in (self.name, *self.aliases)
@@ -60,7 +63,7 @@ def locate(
     if found and found.keys().isdisjoint(keys) and unknown == list(range(len(keys))):
         return dict(zip(keys, unknown, strict=True)) | found  # as in `gene A,gene B,probability`
     for column in columns:
-        if column.name not in found:
+        if column.name not in found and not column.ignored:
             _check_absent(column, headings, [headings[i] for i in unknown], location)
     return found
 

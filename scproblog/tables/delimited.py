@@ -19,7 +19,7 @@ from scproblog.files import StrPath
 from scproblog.tables.columns import Column
 from scproblog.tables.layout import SPACES, Layout, find_layout
 from scproblog.tables.packing import Packed, join, pack
-from scproblog.tables.table import Table, Text, is_empty
+from scproblog.tables.table import Table, Text
 
 MOST_ROWS = 20_000_000
 MOST_BYTES = 1_500_000_000
@@ -98,7 +98,7 @@ def _parse(data: bytes, layout: Layout, bulk: set[str], file: str, deadline: Dea
     cells = {name: join(parts.pop(name)) for name in layout.positions}
     headings = {name: layout.headings[i] for name, i in layout.positions.items() if layout.headings}
     table = Table(file, cells, pd.Index(np.concatenate(lines)), headings, layout.separator)
-    return table.select(~reduce(np.logical_and, map(is_empty, cells.values())))
+    return table.select(~reduce(np.logical_and, map(table.is_empty, cells)))
 
 
 def _chunks(data: bytes, layout: Layout, bulk: set[str], file: str) -> Iterator[pd.DataFrame]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
@@ -22,6 +23,7 @@ class Graph(Protocol):
     edges: Any
 
     def is_directed(self) -> bool: ...
+    def is_multigraph(self) -> bool: ...
 
 
 Source: TypeAlias = StrPath | pd.DataFrame | Graph
@@ -50,14 +52,19 @@ def read_table(
         What errors call a source that is not a file.
     """
     if isinstance(source, str | os.PathLike):
-        return delimited.read_delimited(source, columns, deadline)
-    if is_graph(source) and columns:
-        source = _graph_frame(source, columns, name)
-    if not isinstance(source, pd.DataFrame):
+        table = delimited.read_delimited(source, columns, deadline)
+    elif isinstance(source, pd.DataFrame):
+        table = _from_frame(source, columns, name)
+    elif is_graph(source) and columns:
+        table = _from_frame(_graph_frame(source, columns, name), columns, name)
+    else:
         raise InputError(
             f"{name} must be a path, a DataFrame or a networkx graph, not {type(source).__name__}"
         )
-    return _from_frame(source, columns, name)
+    ignored = {column.name for column in columns or () if column.ignored}
+    return replace(
+        table, cells={key: table.cells[key] for key in table.cells if key not in ignored}
+    )
 
 
 def _from_frame(frame: pd.DataFrame, columns: Sequence[Column] | None, name: str) -> Table:

@@ -4,6 +4,7 @@ import math
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,12 @@ class Text:
 
     def __getitem__(self, rows: Any) -> "Text":
         return Text(self.codes[rows], self.distinct)
+
+    def compact(self) -> "Text":
+        """Without the distinct cells that no row holds any more."""
+        used = np.bincount(self.codes, minlength=len(self.distinct)) > 0
+        numbers = np.cumsum(used, dtype=np.int32) - 1
+        return Text(numbers[self.codes], list(compress(self.distinct, used)))
 
     def where(self, chosen: list[bool]) -> Bools:
         """The rows that hold one of the chosen distinct cells."""
@@ -56,12 +63,6 @@ def as_text(values: Any) -> Text:
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
     merged, texts = pd.factorize(np.array([cell_text(v) for v in distinct.tolist()], object))
     return Text(merged.astype(np.int32)[codes], texts.tolist())
-
-
-def is_empty(cells: Cells) -> Bools:
-    if isinstance(cells, Text):
-        return cells.where([not cell for cell in cells.distinct])
-    return np.isnan(cells)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +126,12 @@ class Table:
         cells = self.cells[column]
         return cells if isinstance(cells, Text) else as_text(cells)
 
+    def is_empty(self, column: str) -> Bools:
+        cells = self.cells[column]
+        if isinstance(cells, Text):
+            return cells.where([not cell for cell in cells.distinct])
+        return np.isnan(cells)
+
     def records(self) -> list[dict[str, str]]:
         """Each row as text, by column: not for tables of millions of rows."""
         columns = [self.text(column).tolist() for column in self.cells]
@@ -133,7 +140,7 @@ class Table:
     def names(self, column: str) -> Text:
         """A column in which every cell is filled."""
         names = self.text(column)
-        self.refuse(is_empty(names), column, "is empty; fill it in, or remove the row")
+        self.refuse(self.is_empty(column), column, "is empty; fill it in, or remove the row")
         broken = names.where(["\n" in name for name in names.distinct])
         self.refuse(broken, column, "holds a line break; remove it, or close the quote before it")
         return names
@@ -158,12 +165,12 @@ class Table:
         self.refuse(values < lowest, column, f"must be {lowest:g} or more")
         return values
 
-    def probabilities(self, column: str) -> Floats:
+    def probabilities(
+        self, column: str, advice: str = "add it, or rename the column that holds it"
+    ) -> Floats:
+        """A column that must be there; `advice` says what to do if it is not."""
         if column not in self:
-            raise InputError(
-                f"there is no column {column!r}; add it, or rename the column that holds it",
-                Location(self.origin),
-            )
+            raise InputError(f"there is no column {column!r}; {advice}", Location(self.origin))
         values = self._parsed(column, 1.0)
         outside = (values < 0) | (values > 1)
         self.refuse(outside, column, "is not between 0 and 1; write a percentage with its % sign")
@@ -171,7 +178,7 @@ class Table:
 
     def _parsed(self, column: str, highest: float) -> Floats:
         cells = self.cells[column]
-        self.refuse(is_empty(cells), column, "is empty; fill it in, or remove the row")
+        self.refuse(self.is_empty(column), column, "is empty; fill it in, or remove the row")
         heading = self.headings.get(column, "").casefold()
         percent = "%" in heading or "percent" in heading
         if isinstance(cells, Text) or percent:

@@ -1,0 +1,21 @@
+"""Three problems on networks. Each has a function that solves it and a class that holds it."""
+
+from scproblog.applications.application import Application, Highlights, require_goal, solve_in_time
+from scproblog.applications.compression import TheoryCompression, theory_compression
+from scproblog.applications.grid import GridReliability, grid_reliability
+from scproblog.applications.marketing import ViralMarketing, viral_marketing
+from scproblog.applications.network import Network
+
+__all__ = [
+    "Application",
+    "GridReliability",
+    "Highlights",
+    "Network",
+    "TheoryCompression",
+    "ViralMarketing",
+    "grid_reliability",
+    "require_goal",
+    "solve_in_time",
+    "theory_compression",
+    "viral_marketing",
+]

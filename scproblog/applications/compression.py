@@ -1,0 +1,204 @@
+"""Theory compression: which edges to keep, so that given pairs of nodes stay connected."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from scproblog.applications.application import (
+    Application,
+    Highlights,
+    Total,
+    facts,
+    require_goal,
+    solve_in_time,
+)
+from scproblog.applications.network import EDGE_NAME, PROBABILITY, SOURCE, TARGET, read_network
+from scproblog.arrays import Bools, Ints
+from scproblog.clock import NEVER, Deadline
+from scproblog.errors import InputError, Location
+from scproblog.modelling import LiteralArray, Result
+from scproblog.tables import YES_OR_NO, Column, Source, Table, read_table
+
+MOST_RULES = 50_000_000
+PAIRS = (
+    SOURCE,
+    TARGET,
+    Column("weight", ("weights", "value", "importance")),
+    Column("wanted", ("kind", "type", "label", "status", "class")),
+    Column("unwanted"),
+)
+_WANTED = {**YES_OR_NO, "wanted": True, "unwanted": False, "positive": True, "negative": False}
+
+
+def theory_compression(
+    edges: Source,
+    pairs: Source,
+    budget: float | None = None,
+    *,
+    undirected: bool = False,
+    target: float | None = None,
+    cap: float | None = None,
+    most_edges: bool = False,
+    **options: Any,
+) -> Result:
+    """Solve a `TheoryCompression` problem, with the options of `Model.solve`."""
+    require_goal(budget=budget, target=target, cap=cap)
+    build = partial(
+        TheoryCompression,
+        edges,
+        pairs,
+        budget,
+        undirected=undirected,
+        target=target,
+        cap=cap,
+        most_edges=most_edges,
+    )
+    return solve_in_time(build, **options)
+
+
+class TheoryCompression(Application):
+    """The edges that best preserve the weighted sum of the wanted pairs' probabilities.
+
+    Parameters
+    ----------
+    edges
+        `source`, `target`, `probability`, and optionally a `name`.
+    pairs
+        `source`, `target`, and optionally `weight` and `wanted`. Every row counts.
+    budget
+        The most edges to keep.
+    undirected
+        Each edge works both ways, with one coin. An undirected graph implies it.
+    target
+        The sum over the wanted pairs to reach with the fewest edges.
+    cap
+        The most that the sum over the unwanted pairs may be.
+    most_edges
+        Keep as many edges as the bounds allow.
+
+    Attributes
+    ----------
+    connected
+        One literal for each row of `pairs`.
+    """
+
+    title = "Theory compression"
+
+    def __init__(
+        self,
+        edges: Source,
+        pairs: Source,
+        budget: float | None = None,
+        *,
+        undirected: bool = False,
+        target: float | None = None,
+        cap: float | None = None,
+        most_edges: bool = False,
+        deadline: Deadline = NEVER,
+    ) -> None:
+        network = read_network(edges, [PROBABILITY, EDGE_NAME], undirected, deadline)
+        self._chances = network.table.probabilities("probability")
+        table = read_table(pairs, PAIRS, name="pairs", deadline=deadline)
+        ends = network.find(table, "source"), network.find(table, "target")
+        self._weights, self._wanted = table.numbers("weight", 1, lowest=0), _wanted(table)
+        if cap is not None and self._wanted.all():
+            cause = "a cap needs unwanted pairs; mark them with no in a column `wanted`"
+            raise InputError(cause, Location(table.origin))
+        if not self._wanted.any() and (target is not None or not most_edges):
+            raise InputError("the table has no wanted pairs", Location(table.origin))
+        self._pair_names = network.pair_names(*ends)
+        self._origins, self._goals = ends if network.directed else from_few_origins(*ends)
+
+        super().__init__(network, network.edge_names, np.ones(len(self._chances)))
+        self.connected = self._state_connections(Location(table.origin))
+        self.model.query(self.connected, self._pair_names)
+        kept = Total(self.decisions.sum(), "keep(E) => 1 :- edge(E, _, _, _).")
+        self._aim(self._total(self._wanted, "wanted"), kept, budget, target)
+        if cap is not None:
+            self._bound("cap", self._total(~self._wanted, "unwanted"), upper=cap)
+        if most_edges:
+            self._optimize("maximize", kept)
+
+    def _state_connections(self, location: Location) -> LiteralArray:
+        """One copy of the network for each origin, all on the same live edges."""
+        origins, copy_of_pair = np.unique(self._origins, return_inverse=True)
+        model, size = self.model, len(self.network.nodes)
+        rules = len(origins) * len(self._chances) * len(self.network.directions())
+        if rules > MOST_RULES:
+            raise InputError(
+                f"pairs from {len(origins):,} different nodes need {rules:,} rules on this "
+                f"network, past the limit of {MOST_RULES:,}; use fewer pairs or fewer edges",
+                location,
+            )
+        live = model.atoms(len(self._chances))
+        model.rules(live, self.decisions, model.facts(self._chances))
+        reached = model.atoms(len(origins) * size)
+        for copy, origin in enumerate(origins.tolist()):
+            model.rule(reached[copy * size + origin])
+            self._spread(reached[copy * size : (copy + 1) * size], live)
+        return reached[copy_of_pair * size + self._goals]
+
+    def _total(self, pairs: Bools, kind: str) -> Total:
+        element = f"path(S, T) => Weight :- pair(Row, S, T, Weight, {kind})."
+        return Total(self._weights[pairs] @ self.connected[pairs], element)
+
+    def highlights(self, result: Result) -> Highlights:
+        size = len(self.network.nodes)
+        chances = [result.probabilities.get(name, np.nan) for name in self._pair_names]
+        counts = np.bincount(self._goals, minlength=size)
+        return Highlights(
+            np.bincount(self._goals, chances, size) / np.where(counts, counts, np.nan),
+            "mean probability of the pairs that end here",
+            "kept",
+            chosen_edges=self._taken(result, self.network.edge_names),
+            sources=np.unique(self._origins),
+            source_label="start of pairs",
+        )
+
+    def _rules(self) -> Iterator[str]:
+        yield "% Theory compression: an edge is live if it is kept and turns out to exist.\n"
+        yield "?::keep(E) :- edge(E, _, _, _)."
+        yield "Chance::exists(E) :- edge(E, _, _, Chance)."
+        yield "live(E) :- keep(E), exists(E)."
+        yield "path(S, S)."
+        yield "path(S, V) :- edge(E, U, V, _), live(E), path(S, U)."
+        if not self.network.directed:
+            yield "path(S, U) :- edge(E, U, V, _), live(E), path(S, V)."
+        yield "query(path(S, T)) :- pair(_, S, T, _, _)."
+
+    def _facts(self) -> Iterator[str]:
+        network = self.network
+        yield from facts(
+            "pair",
+            Row=range(1, len(self._weights) + 1),
+            From=map(network.nodes.__getitem__, self._origins),
+            To=map(network.nodes.__getitem__, self._goals),
+            Weight=self._weights,
+            Kind=np.where(self._wanted, "wanted", "unwanted").tolist(),
+        )
+        yield from facts(
+            "edge", Name=network.edge_names, **network.end_names(), Chance=self._chances
+        )
+
+
+def _wanted(table: Table) -> Bools:
+    return table.flags("wanted", True, _WANTED) & ~table.flags("unwanted", False)
+
+
+def from_few_origins(first: Ints, second: Ints) -> tuple[Ints, Ints]:
+    """Turn undirected pairs so that few nodes come first: a greedy vertex cover."""
+    turned = np.zeros(len(first), bool)
+    left = np.arange(len(first))
+    while len(left):
+        a, b = first[left], second[left]
+        degree = np.bincount(np.concatenate([a, b]))
+        # Some smallest cover holds the partner of a node that is in one pair only.
+        partners = np.concatenate([a[degree[b] == 1], b[degree[a] == 1]])
+        candidates = partners if len(partners) else np.concatenate([a, b])
+        origin = candidates[degree[candidates].argmax()]
+        turned[left[b == origin]] = True
+        left = left[(a != origin) & (b != origin)]
+    origins, goals = np.where(turned, second, first), np.where(turned, first, second)
+    return (origins, goals) if len(set(origins)) <= len(set(first)) else (first, second)

@@ -1,0 +1,72 @@
+"""The two places where jobs run. Each yields a job's position and its run as they finish."""
+
+from collections.abc import Generator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from itertools import islice
+from threading import Event
+from typing import Any
+
+from scproblog.batch.listing import Job
+from scproblog.batch.process import Run, read_files, run_job, run_job_from_content
+from scproblog.errors import InputError, ScProbLogError, UnsupportedError
+
+CONNECT_SECONDS = 10
+
+Runs = Generator[tuple[int, Run], None, None]
+
+
+def run_locally(jobs: Sequence[Job], at_once: int) -> Runs:
+    stop = Event()
+    pool = ThreadPoolExecutor(at_once)
+    try:
+        positions = {pool.submit(run_job, job, stop): number for number, job in enumerate(jobs)}
+        for future in as_completed(positions):
+            yield positions.pop(future), future.result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        stop.set()
+        pool.shutdown()
+
+
+def run_on_cluster(jobs: Sequence[Job], at_once: int | None, address: str) -> Runs:
+    """Only the files of the jobs under way are held in memory."""
+    distributed, client = _connect(address)
+    with client:
+        waiting = enumerate(jobs)
+        running = distributed.as_completed(loop=client.loop)
+        positions: dict[Any, int] = {}
+
+        def submit_more() -> None:
+            room = at_once or 2 * max(1, sum(client.nthreads().values()))
+            for number, job in islice(waiting, max(0, room - len(positions))):
+                contents = read_files(job.folder, job.inputs)
+                future = client.submit(run_job_from_content, job, contents, pure=False)
+                positions[future] = number
+                running.add(future)
+
+        try:
+            submit_more()
+            for future in running:
+                try:
+                    run = future.result()
+                except distributed.KilledWorker:
+                    run = Run({"status": "crashed", "message": "each worker that ran it died"})
+                yield positions.pop(future), run
+                submit_more()
+        except (CancelledError, OSError, ImportError, RuntimeError) as error:
+            raise ScProbLogError(
+                f"the cluster at {address} failed ({error}); check that it is up and that its "
+                "workers have scproblog, then run the batch again to resume"
+            ) from error
+
+
+def _connect(address: str) -> tuple[Any, Any]:
+    try:
+        import distributed
+    except ImportError as error:
+        raise UnsupportedError("a scheduler needs Dask: install scproblog[cluster]") from error
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {address} ({error})") from error
+    return distributed, client

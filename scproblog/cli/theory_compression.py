@@ -1,0 +1,35 @@
+"""`scproblog theory-compression`."""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+
+from scproblog.cli import networks
+from scproblog.errors import InputError
+
+PROBLEM = ("pairs", "budget", "target", "cap", "most_edges", "undirected")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="EDGES", help="a table of source, target, probability")
+    networks.add_problem_arguments(
+        parser,
+        PROBLEM,
+        budget={"help": "keep at most K edges"},
+        target={"help": "keep the fewest edges that bring the wanted pairs' sum to X"},
+        cap={"metavar": "X", "help": "hold the unwanted pairs' sum to at most X"},
+    )
+    networks.add_output_arguments(parser)
+
+
+def builder(arguments: Namespace) -> networks.Build:
+    from scproblog.applications import TheoryCompression
+
+    if arguments.pairs is None:
+        raise InputError("name the pairs to keep connected with --pairs PAIRS")
+    cap = networks.cap_value(arguments.cap[-1]) if arguments.cap else None
+    given = {name: getattr(arguments, name) for name in PROBLEM if name != "cap"}
+    return partial(TheoryCompression, arguments.file, cap=cap, **given)
+
+
+def run(arguments: Namespace) -> int:
+    return networks.solve_and_report(arguments, builder(arguments))

@@ -1,0 +1,179 @@
+"""The trade-off between the objective and one bound."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from scproblog.clock import Deadline
+from scproblog.errors import InputError
+from scproblog.modelling import Model, Result
+from scproblog.modelling.display import printable
+from scproblog.options import Options
+from scproblog.outcome import Status, Stop
+from scproblog.program.problem import Constraint
+from scproblog.runtime.runner import Runner
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from scproblog.applications import Application
+
+MOST_POINTS = 10_000
+# One pass over all budgets pays when at least this share of them is asked for.
+DENSE_SHARE = 0.25
+_STRATEGY_WIDTH = 70
+
+
+@dataclass(frozen=True, repr=False)
+class Curve:
+    """`results[i]` is the answer when the bound named `over` is `values[i]`."""
+
+    over: str
+    values: tuple[float, ...]
+    results: tuple[Result, ...]
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a point."""
+        return self._stacked(Result.to_frame)
+
+    def decision_frame(self) -> pd.DataFrame:
+        return self._stacked(Result.decision_frame)
+
+    def probability_frame(self) -> pd.DataFrame:
+        return self._stacked(Result.probability_frame)
+
+    def to_dict(self) -> dict[str, Any]:
+        points = zip(self.values, self.results, strict=True)
+        return {"over": self.over, "points": [{self._label: x, **r.to_dict()} for x, r in points]}
+
+    @property
+    def _label(self) -> str:
+        return "budget" if self.over == "budget" else "threshold"
+
+    def _stacked(self, table: Callable[[Result], pd.DataFrame]) -> pd.DataFrame:
+        import pandas as pd
+
+        frames = map(table, self.results)
+        stacked = pd.concat(frames, keys=self.values, names=[self._label])
+        return stacked.reset_index(self._label).reset_index(drop=True)
+
+    def __repr__(self) -> str:
+        lines = [f"{self._label:>10}  {'status':<10}  {'objective':>16}  strategy"]
+        for value, result in zip(self.values, self.results, strict=True):
+            objective = "" if result.objective is None else f"{result.objective:.10g}"
+            names = printable(", ".join(result.strategy))
+            if len(names) > _STRATEGY_WIDTH:
+                names = f"{names[:_STRATEGY_WIDTH]}... ({len(result.strategy)} in all)"
+            note = " (estimate)" * (result.estimate is not None)
+            lines.append(f"{value:>10g}  {result.status:<10}  {objective:>16}{note}  {names}")
+        return "\n".join(line.rstrip() for line in lines)
+
+    def _repr_html_(self) -> str:
+        shown = [self._label, "status", "objective", "bound", "estimate", "strategy"]
+        return self.to_frame()[shown].to_html(index=False)
+
+
+def sweep(
+    subject: Model | Application,
+    values: Iterable[float],
+    over: str | int = "budget",
+    *,
+    side: str | None = None,
+    **options: Any,
+) -> Curve:
+    """Solve once for each value of a bound, from one compilation. The bound is then put back.
+
+    Parameters
+    ----------
+    over
+        "budget", the name of a constraint, its position from 1 among those with bounds, or
+        "threshold" for the only one.
+    side
+        "lower" or "upper", for a constraint that has both bounds.
+    options
+        Those of `Model.solve`. The time limit is for the whole curve.
+    """
+    points = tuple(islice(values, MOST_POINTS + 1))
+    if not 0 < len(points) <= MOST_POINTS:
+        raise InputError(f"a sweep takes from 1 to {MOST_POINTS:,} values")
+    if not all(isinstance(point, Real) and math.isfinite(point) for point in points):
+        raise InputError("the values of a sweep must be finite numbers")
+    points = tuple(int(point) if point == int(point) else float(point) for point in points)
+    limits = {name: options[name] for name in ("time_limit", "memory_limit") if name in options}
+    runner = Runner(Options(**limits), options.get("progress"))
+    deadline = Deadline.after(runner.options.time_limit)
+    model = subject if isinstance(subject, Model) else subject.model
+    constraints = [c for c in model.problem(runner=runner).constraints if not c.hard]
+
+    if over == "budget" and all(constraint.name != over for constraint in constraints):
+        if isinstance(subject, Model) or (subject.costs == 1).all():
+            return Curve("budget", points, _over_counts(model, points, deadline, options))
+        subject.set_budget(subject.costs.sum())  # bounds nothing, once it is put back
+        constraints = list(model.problem().constraints)
+    constraint = _find(constraints, over)
+    side = _side(constraint, side)
+
+    def solve(value: float, **keywords: Any) -> Result:
+        model.set_bounds(constraint.name, **{side: value})
+        return model.solve(**keywords)
+
+    try:
+        return Curve(constraint.name, points, _one_by_one(solve, points, deadline, options))
+    finally:
+        model.set_bounds(constraint.name, constraint.lower, constraint.upper)
+
+
+def _over_counts(
+    model: Model, budgets: Sequence[float], deadline: Deadline, options: dict[str, Any]
+) -> tuple[Result, ...]:
+    most = int(max(budgets))
+    is_dense = min(budgets) >= 0 and len(budgets) >= DENSE_SHARE * most and most <= MOST_POINTS
+    if is_dense and not deadline.passed and options.keys().isdisjoint({"fix", "start"}):
+        results = model.solve_every_budget(most, **options | _time_limit(deadline.remaining))
+        return tuple(results[int(budget)] for budget in budgets)
+    return _one_by_one(model.solve, budgets, deadline, options)
+
+
+def _one_by_one(
+    solve: Callable[..., Result],
+    values: Sequence[float],
+    deadline: Deadline,
+    options: dict[str, Any],
+) -> tuple[Result, ...]:
+    """A point may use half the time that is left, so that a hard one does not cost the rest."""
+    results: list[Result] = []
+    for position, value in enumerate(values, 1):
+        seconds = deadline.remaining / (1 if position == len(values) else 2)
+        if results and results[-1].stop is Stop.INTERRUPTED:
+            results.append(Result(Status.UNKNOWN, Stop.INTERRUPTED))
+        elif not seconds:
+            results.append(Result(Status.UNKNOWN, Stop.TIME_LIMIT))
+        else:
+            results.append(solve(value, **options | _time_limit(seconds)))
+    return tuple(results)
+
+
+def _time_limit(seconds: float) -> dict[str, Any]:
+    return {"time_limit": seconds if seconds < math.inf else None}
+
+
+def _find(constraints: Sequence[Constraint], over: str | int) -> Constraint:
+    for position, constraint in enumerate(constraints, 1):
+        only = over == "threshold" and len(constraints) == 1
+        if only or str(over) in (constraint.name, str(position)):
+            return constraint
+    listed = [f"{n} ({constraint.name})" for n, constraint in enumerate(constraints[:10], 1)]
+    raise InputError(f"cannot sweep over {over!r}; choose from {', '.join(['budget', *listed])}")
+
+
+def _side(constraint: Constraint, side: str | None) -> str:
+    if side in ("lower", "upper"):
+        return side
+    if side is not None or math.isfinite(constraint.lower) == math.isfinite(constraint.upper):
+        raise InputError(f"say which side of {constraint.name!r} to sweep: lower or upper")
+    return "lower" if math.isfinite(constraint.lower) else "upper"

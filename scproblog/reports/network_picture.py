@@ -1,0 +1,171 @@
+"""The picture of a network with a strategy on it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from scproblog.arrays import Bools, Floats, Ints
+from scproblog.files import StrPath
+from scproblog.modelling import Result
+from scproblog.reports.pictures import GREY, ORANGE, drawing, shortened
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from scproblog.applications import Application, Highlights, Network
+
+MOST_NODES = 300
+MOST_EDGES = 3000
+MOST_LABELS = 70
+MOST_ARROWS = 300
+
+
+def plot_network(application: Application, result: Result, path: StrPath | None = None) -> Figure:
+    """Draw the chosen nodes or edges, and shade each node by its probability.
+
+    A large network is cut down to what is chosen and its most probable neighbours.
+    """
+    network, marks = application.network, application.highlights(result)
+    shown = _nodes_to_show(network, marks)
+    edges = np.flatnonzero(shown[network.source] & shown[network.target])
+    edges = edges[np.argsort(~np.isin(edges, marks.chosen_edges), kind="stable")][:MOST_EDGES]
+    nodes = np.flatnonzero(shown)
+    ends = np.searchsorted(nodes, np.column_stack([network.source[edges], network.target[edges]]))
+    size = float(np.clip(9000 / len(nodes), 28, 330))
+    with drawing(path, (9, 6.5) if len(nodes) <= 40 else (12, 9)) as (figure, axes):
+        places = _layout(len(nodes), ends)
+        chosen = np.isin(edges, marks.chosen_edges)
+        arrows = network.directed and len(edges) <= MOST_ARROWS
+        _draw_edges(axes, places[ends[~chosen]], arrows, size, GREY, 0.9 if size > 50 else 0.3)
+        _draw_edges(axes, places[ends[chosen]], arrows, size, ORANGE, 2.8 if size > 50 else 1.6)
+        shades = _draw_nodes(axes, nodes, places, marks, size)
+        _draw_names(axes, network, nodes, places, marks, size)
+        figure.colorbar(shades, ax=axes, label=marks.probability_label, shrink=0.6, aspect=28)
+        _draw_legend(figure, marks)
+        title = _title(application, result)
+        if not shown.all() or len(edges) < len(network.source):
+            title += (
+                f"\nshowing {len(nodes):,} of {len(shown):,} nodes and {len(edges):,} of "
+                f"{len(network.source):,} edges, around what is chosen"
+            )
+        axes.set_title(title, loc="left")
+        axes.margins(0.06)
+        axes.set_axis_off()
+    return figure
+
+
+def _title(application: Application, result: Result) -> str:
+    if not result.found:
+        return f"{application.title}: {result.status}"
+    verdict = "an estimate" if result.estimate else result.status
+    return f"{application.title}: objective {result.objective:.6g} ({verdict})"
+
+
+def _nodes_to_show(network: Network, marks: Highlights) -> Bools:
+    count = len(network.nodes)
+    if count <= MOST_NODES:
+        return np.ones(count, bool)
+    core = np.zeros(count, bool)
+    core[[*marks.chosen_nodes, *network.source[marks.chosen_edges]]] = True
+    core[network.target[marks.chosen_edges]] = True
+    near = np.zeros(count, bool)
+    near[network.target[core[network.source]]] = True
+    near[network.source[core[network.target]]] |= not network.directed
+    ranked = np.lexsort((-np.nan_to_num(marks.probability), ~near, ~core))
+    return np.isin(np.arange(count), ranked[:MOST_NODES])
+
+
+def _layout(count: int, ends: Ints) -> Floats:
+    """Places whose distances follow those in the network, with its long axis across the page."""
+    import networkx as nx
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(ends)), tuple(ends.T)), (count, count)).tocsr()
+    hops = csgraph.shortest_path(links, directed=False, unweighted=True)
+    hops[np.isinf(hops)] = hops[np.isfinite(hops)].max() * 0.7 + 1  # parts that no path joins
+    distances = {node: dict(enumerate(row)) for node, row in enumerate(hops.tolist())}
+    graph = nx.empty_graph(count)
+    graph.add_edges_from(ends.tolist())
+    start = nx.spring_layout(graph, seed=0)
+    places = np.array(list(nx.kamada_kawai_layout(graph, distances, start).values()))
+    return places @ np.linalg.svd(places, full_matrices=False).Vh.T
+
+
+def _draw_edges(
+    axes: Axes, segments: Floats, arrows: bool, node_size: float, colour: str, width: float
+) -> None:
+    from matplotlib.collections import LineCollection
+    from matplotlib.patches import FancyArrowPatch
+
+    style: dict[str, Any] = {"color": colour, "linewidth": width, "zorder": 1}
+    if not arrows:
+        axes.add_collection(LineCollection(segments.tolist(), **style))
+        return
+    radius = node_size**0.5 / 2 + 1
+    for tail, head in segments:
+        arrow = FancyArrowPatch(
+            tail, head, arrowstyle="-|>", mutation_scale=10, shrinkA=radius, shrinkB=radius, **style
+        )
+        axes.add_patch(arrow)
+
+
+def _draw_nodes(axes: Axes, nodes: Ints, places: Floats, marks: Highlights, size: float) -> Any:
+    """Returns the scale of the shades."""
+    from matplotlib import cm, colormaps, colors
+
+    shades = cm.ScalarMappable(colors.Normalize(0, 1), colormaps["Blues"].with_extremes(bad="0.85"))
+    chosen, is_source = np.isin(nodes, marks.chosen_nodes), np.isin(nodes, marks.sources)
+    for members, marker in ((~is_source, "o"), (is_source, "s")):
+        axes.scatter(
+            places[members, 0],
+            places[members, 1],
+            s=np.where(chosen[members], max(size * 1.2, 90), size),
+            marker=marker,
+            facecolors=shades.to_rgba(marks.probability[nodes[members]]),
+            edgecolors=np.where(chosen[members], ORANGE, "#444444").tolist(),
+            linewidths=np.where(chosen[members], 2.8, 0.6).tolist(),
+            zorder=2,
+        )
+    return shades
+
+
+def _draw_names(
+    axes: Axes, network: Network, nodes: Ints, places: Floats, marks: Highlights, size: float
+) -> None:
+    from matplotlib.patheffects import withStroke
+
+    is_marked = np.isin(nodes, np.concatenate([marks.chosen_nodes, marks.sources]))
+    named = np.flatnonzero(is_marked | (len(nodes) <= MOST_LABELS))[:MOST_LABELS]
+    for node, place in zip(nodes[named], places[named], strict=True):
+        probability = marks.probability[node]
+        value = "" if np.isnan(probability) or len(nodes) > 40 else f" {probability:.0%}"
+        axes.annotate(
+            shortened(network.nodes[node], 20) + value,
+            place,
+            (0, -(max(size, 90) ** 0.5) / 2 - 3),
+            textcoords="offset points",
+            ha="center",
+            va="top",
+            fontsize=8,
+            path_effects=[withStroke(linewidth=2.5, foreground="white")],
+        )
+
+
+def _draw_legend(figure: Figure, marks: Highlights) -> None:
+    from matplotlib.lines import Line2D
+
+    dot: dict[str, Any] = {"linestyle": "", "markersize": 10, "markerfacecolor": "white"}
+    keys = []
+    if len(marks.chosen_nodes):
+        keys.append(
+            Line2D([], [], marker="o", mec=ORANGE, mew=2.5, label=marks.chosen_label, **dot)
+        )
+    if len(marks.chosen_edges):
+        keys.append(Line2D([], [], color=ORANGE, linewidth=2.8, label=marks.chosen_label))
+    if len(marks.sources):
+        keys.append(Line2D([], [], marker="s", mec="#444444", label=marks.source_label, **dot))
+    if keys:
+        figure.legend(handles=keys, loc="outside lower left", ncols=len(keys), frameon=False)

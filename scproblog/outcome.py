@@ -21,6 +21,7 @@ class Stop(StrEnum):
     TIME_LIMIT = "time limit"
     MEMORY_LIMIT = "memory limit"
     INTERRUPTED = "interrupted"
+    CRASHED = "crashed"
 
 
 @dataclass(frozen=True)

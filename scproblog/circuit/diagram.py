@@ -9,6 +9,8 @@ import numpy as np
 from scproblog.arrays import Bools, Floats, Ints, offsets
 from scproblog.circuit.circuit import Circuit
 
+FULL_CHARGE = 1 << 32
+
 
 class Role(Enum):
     RANDOM = "random"  # coins alone
@@ -32,13 +34,17 @@ class Variable:
         decision's choices to the same one.
     nodes
         In state i, `nodes[i - 1]` of the ground program alone is true; in state 0 none is. Empty
-        for folded variables. An indicator or a selector holds its literal here.
+        for folded variables. An indicator holds its literal here.
+    charge
+        Of a selector. The sum of formulas holds only where the charges of the selectors that are
+        on add up to `FULL_CHARGE`.
     """
 
     role: Role
     table: Floats
     choices: tuple[int, ...] = ()
     nodes: tuple[int, ...] = ()
+    charge: int = 0
 
     @property
     def state_count(self) -> int:

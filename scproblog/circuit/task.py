@@ -1,7 +1,7 @@
 """A problem restated on a diagram, as the exact solvers see it: always a maximisation."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,7 +22,6 @@ class Row:
     """`constant + costs @ strategy + weights @ P(nodes)`, between `lower` and `upper`.
 
     `coverage` says that every node's probability is monotone and submodular in the strategy.
-    `terms` gives each node's position among the diagram's selectors, where it has any.
     """
 
     nodes: Ints
@@ -32,11 +31,18 @@ class Row:
     lower: float = -math.inf
     upper: float = math.inf
     coverage: bool = False
-    terms: Ints = field(default_factory=lambda: np.zeros(0, np.intp))
 
     @property
     def is_linear(self) -> bool:
         return not len(self.nodes)
+
+    def at_least(self) -> list["Row"]:
+        """The same constraint as rows that have a lower bound only."""
+        sides = [replace(self, upper=math.inf)] if self.lower > -math.inf else []
+        if self.upper < math.inf:
+            negated = -self.weights, -self.costs, -self.constant, -self.upper, math.inf
+            sides.append(Row(self.nodes, *negated, self.coverage))
+        return sides
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,13 +108,15 @@ class Task:
         Exact, as the circuit is linear in each variable. "Without" a one-of-n choice means
         without any of the n. Needs `given` to be ONE.
         """
-        if row.is_linear:
-            return row.costs
-        diagram = self.diagram
-        slopes = differentiate(diagram.circuit, probabilities, row.nodes, row.weights)
-        choices, inputs, weights = diagram.switches
-        changes = slopes[inputs] * (weights - diagram.idle_inputs[inputs])
-        return row.costs + np.bincount(choices, changes, len(taken))
+        column = (slice(None), *[None] * (taken.ndim - 1))
+        gains = row.costs[column] + np.zeros(taken.shape)
+        if not row.is_linear:
+            diagram = self.diagram
+            slopes = differentiate(diagram.circuit, probabilities, row.nodes, row.weights[column])
+            choices, inputs, weights = diagram.switches
+            changes = slopes[inputs] * (weights - diagram.idle_inputs[inputs])[column]
+            np.add.at(gains, choices, changes)
+        return gains
 
 
 def row_value(row: Row, taken: Bools, probabilities: Floats) -> Floats:

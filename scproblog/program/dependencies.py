@@ -21,8 +21,12 @@ def depends_on(program: GroundProgram, nodes: Ints) -> Bools:
 
 def components(program: GroundProgram) -> Ints:
     """The strongly connected component of each node, numbered so that bodies come before heads."""
-    start, body = _body_graph(program)
-    return _tarjan.for_steps(3 * (len(start) + len(body)))(start, body)
+    return graph_components(*_body_graph(program))
+
+
+def graph_components(start: Ints, targets: Ints) -> Ints:
+    """Likewise for any graph, in which node n points to `targets[start[n]:start[n + 1]]`."""
+    return _tarjan.for_steps(3 * (len(start) + len(targets)))(start, targets)
 
 
 def negative_loop(program: GroundProgram) -> list[int]:

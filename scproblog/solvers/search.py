@@ -4,13 +4,20 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from scproblog.arrays import Bools
 from scproblog.circuit.task import Task
 from scproblog.clock import NEVER, Deadline
+from scproblog.errors import UnsupportedError
 from scproblog.events import Emit, ignore
 
 # Two ways of adding up one sum differ by about this much, so no smaller gap can be proved.
 ROUNDING = 1e-12
+
+
+class StalledError(UnsupportedError):
+    """A solver has found, part way, that the task is too large for it."""
 
 
 @dataclass(eq=False)
@@ -53,6 +60,13 @@ class Search:
             self.bound = max(self.bound, self.value)
             self._report()
         return True
+
+    def offer_best(self, batch: Bools) -> None:
+        """Offer the best feasible one of several strategies, given as columns."""
+        values, violations = self.task.score(batch)
+        values = np.where(violations > 0, -np.inf, values)
+        if values.size and values.max() > self.value:
+            self.offer(batch[:, np.argmax(values)])
 
     def tighten(self, bound: float) -> None:
         """Record a proof that no strategy is worth more than both `bound` and the incumbent."""

@@ -1,0 +1,52 @@
+"""Compiles formulas over a ground program to SDDs whose vtree follows the program's structure."""
+
+from collections.abc import Sequence
+
+from scproblog.circuit.diagram import Diagram
+from scproblog.clock import NEVER, Deadline
+from scproblog.compiler.layout import Layout
+from scproblog.compiler.plan import TooWideError, make_plan
+from scproblog.compiler.vtrees import tree_vtree
+from scproblog.events import Emit, ignore
+from scproblog.program.ground import GroundProgram
+
+__all__ = ["Layout", "TooWideError", "compile_program"]
+
+
+def compile_program(
+    program: GroundProgram,
+    formulas: Sequence[tuple[int, ...]],
+    *,
+    layout: Layout = Layout.FREE,
+    fold: bool = True,
+    indicators: Sequence[int] = (),
+    give_up: bool = False,
+    deadline: Deadline = NEVER,
+    emit: Emit = ignore,
+) -> Diagram:
+    """One SDD for each formula, a conjunction of literals.
+
+    Parameters
+    ----------
+    layout
+        With `Layout.SELECTORS`, a last root is the sum of the formulas, each weighed by its own
+        selector; these are the first selectors among the variables, in the same order.
+    fold
+        Let one variable stand for several coins, or for a decision and its coins. Without it,
+        every coin keeps its own weight.
+    indicators
+        Literals that each get a variable. Every formula then also says that the two agree.
+    give_up
+        Raise `TooWideError` at once if compiling looks hopeless.
+    """
+    from scproblog.compiler import smp  # these two load PySDD
+    from scproblog.compiler.build import Build
+
+    literals = [literal for formula in (*formulas, indicators) for literal in formula]
+    plan = make_plan(program, literals, fold, binary=layout is Layout.LIBRARY)
+    if layout in (Layout.FREE, Layout.SELECTORS):
+        tree, _ = plan.tree(layout is Layout.SELECTORS, give_up, deadline)
+        vtree = tree_vtree(plan.structure, tree)
+    else:
+        vtree = smp.path_vtree(plan.structure, deadline)
+    return Build(plan, vtree, formulas, indicators, layout).diagram(deadline, emit)

@@ -1,0 +1,149 @@
+"""The ground program, simplified to atoms whose rules carry labels."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from scproblog.compiler.labels import Labels
+from scproblog.program.dependencies import needed_by
+from scproblog.program.ground import ATOM, COIN, FALSE, NO_GROUP, TRUE, GroundProgram
+
+# An atom that spans no more coins and choices than this, and no cycle, becomes a label.
+LARGEST_LABEL = 8
+
+Body = tuple[int, ...]
+Rule = tuple[int, Body]  # a label, and literals of atoms
+Rules = dict[int, list[Rule]]
+
+
+@dataclass(frozen=True)
+class Equations:
+    """The rules of each atom, and the atom that stands for each node that was asked for."""
+
+    labels: Labels
+    rules: Rules
+    roots: dict[int, int]
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.rules.values()))
+
+    def __iter__(self) -> Iterator[tuple[int, int, Body]]:
+        """Each rule's head, label and body."""
+        for head, rules in self.rules.items():
+            for label, body in rules:
+                yield head, label, body
+
+    def cone(self, atoms: Sequence[int]) -> list[int]:
+        """The given atoms and all that they depend on."""
+        found = dict.fromkeys(atoms)
+        pending = list(found)
+        for atom in pending:
+            for _, body in self.rules[atom]:
+                for literal in body:
+                    if abs(literal) not in found:
+                        found[abs(literal)] = None
+                        pending.append(abs(literal))
+        return pending
+
+
+def read_equations(program: GroundProgram, nodes: Sequence[int], fold: bool) -> Equations:
+    """The simplified equations of the nodes. With `fold`, certain coins become constants."""
+    labels = Labels(program)
+    needed = needed_by(program, np.array(nodes, dtype=np.int64))
+    leaves: dict[int, int] = {}
+    for node in np.flatnonzero(needed & (program.kind != ATOM)).tolist():
+        probability = program.probability[node]
+        certain = probability == 0 or (probability == 1 and program.group[node] == NO_GROUP)
+        if fold and program.kind[node] == COIN and certain:
+            leaves[node] = TRUE if probability else FALSE
+        else:
+            leaves[node] = labels.leaf(node)
+        leaves[-node] = -leaves[node]
+    rules: Rules = {atom: [] for atom in np.flatnonzero(needed & (program.kind == ATOM)).tolist()}
+    for head, body in program.rules():
+        if head in rules:
+            label = labels.all_of([leaves[literal] for literal in body if literal in leaves])
+            rules[head].append((label, tuple([lit for lit in body if lit not in leaves])))
+    rules.update({node: [(leaves[node], ())] for node in nodes if node in leaves})
+    return simplify(Equations(labels, rules, {node: node for node in nodes}))
+
+
+def simplify(equations: Equations) -> Equations:
+    """Propagate constants, turn small acyclic atoms into labels and drop what no root needs."""
+    labels, absorbed = equations.labels, _absorb(equations)
+    rules: Rules = {}
+    for head, own in equations.rules.items():
+        if head in absorbed:
+            own = [(absorbed[head], ())]
+        by_body: dict[Body, list[int]] = defaultdict(list)
+        for label, body in own:
+            label, body = _substitute(labels, absorbed, label, body)
+            if label != FALSE and head not in body:
+                by_body[body].append(label)
+        rules[head] = [
+            (label, body) for body, found in by_body.items() for label in _joined(labels, found)
+        ]
+    used = Equations(labels, rules, equations.roots).cone(list(equations.roots.values()))
+    return Equations(labels, {atom: rules[atom] for atom in used}, equations.roots)
+
+
+def _absorb(equations: Equations) -> dict[int, int]:
+    """The label of each literal whose atom can be replaced by one. Roots only by constants."""
+    labels, roots = equations.labels, set(equations.roots.values())
+    users: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    waiting: dict[int, dict[int, int]] = {}  # by atom and live rule, the body literals left
+    for head, rules in equations.rules.items():
+        waiting[head] = {}
+        for index, (label, body) in enumerate(rules):
+            if body and label != FALSE:
+                waiting[head][index] = len(body)
+                for literal in body:
+                    users[literal].append((head, index))
+
+    absorbed: dict[int, int] = {}
+    finished = {
+        head: [label for label, body in rules if not body]
+        for head, rules in equations.rules.items()
+    }
+    ready = [head for head in waiting if not waiting[head] or TRUE in finished[head]]
+    for atom in ready:
+        if atom in absorbed:
+            continue
+        label = labels.any_of(finished[atom])
+        if abs(label) != TRUE and (
+            atom in roots or len(labels.support[abs(label)]) > LARGEST_LABEL
+        ):
+            continue
+        absorbed[atom], absorbed[-atom] = label, -label
+        for literal in (atom, -atom):
+            for head, index in users.get(literal, ()):
+                if index not in waiting[head]:
+                    continue
+                waiting[head][index] -= 1
+                if waiting[head][index] == 0 or absorbed[literal] == FALSE:
+                    del waiting[head][index]
+                    done, _ = _substitute(labels, absorbed, *equations.rules[head][index])
+                    finished[head].append(done)
+                    if done == TRUE or not waiting[head]:
+                        ready.append(head)
+    return absorbed
+
+
+def _substitute(labels: Labels, absorbed: dict[int, int], label: int, body: Body) -> Rule:
+    replaced = [absorbed[literal] for literal in body if literal in absorbed]
+    if replaced:
+        label = labels.all_of([label, *replaced])
+        body = tuple([literal for literal in body if literal not in absorbed])
+    return label, body if len(body) < 2 else tuple(sorted(set(body)))
+
+
+def _joined(labels: Labels, alternatives: list[int]) -> list[int]:
+    """Parallel rules as one, unless the label would hide structure from the decomposition."""
+    if len(alternatives) == 1:
+        return alternatives
+    either = labels.any_of(alternatives)
+    small = len(labels.support[abs(either)]) <= LARGEST_LABEL
+    return [either] if small else sorted(set(alternatives))

@@ -1,0 +1,11 @@
+"""The kinds of circuit that solvers ask for."""
+
+from enum import Enum
+
+
+class Layout(Enum):
+    FREE = "free"  # the vtree of the decomposition
+    SELECTORS = "selectors"  # likewise, with one more root that sums the formulas, for Pareto DP
+    PATH = "path"  # a single mixed path, as first laid out
+    SMP = "smp"  # a single mixed path, after the SMP minimiser
+    LIBRARY = "library"  # after the SDD library's own minimiser, which does not keep that path

@@ -1,0 +1,140 @@
+"""Chooses the circuit's variables, folding a decision and its private coins into one."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from scproblog.arrays import Bools, Floats
+from scproblog.circuit.diagram import Role, Variable
+from scproblog.compiler.equations import Equations
+from scproblog.compiler.labels import Labels
+from scproblog.compiler.partition import connected_sets
+from scproblog.program.ground import CHOICE, NO_GROUP, TRUE, GroundProgram
+
+MOST_FOLDED_WORLDS = 4096
+# More labels than the two directions of an edge make a variable that is wide and shared.
+MOST_FOLDED_LABELS = 2
+# Thirds that add up to 1 leave no mass for "none of them".
+LEAST_LEFTOVER = 1e-12
+
+
+@dataclass
+class Encoding:
+    """Variables, and for each *basic* formula the states in which it holds.
+
+    Every label of the equations is built from basic formulas. One holds if each of its tests
+    does; a test is a variable's position and a set of its states, as bits.
+    """
+
+    variables: list[Variable] = field(default_factory=list)
+    tests: dict[int, list[tuple[int, int]]] = field(default_factory=lambda: {TRUE: []})
+
+    def add(self, variable: Variable) -> int:
+        self.variables.append(variable)
+        return len(self.variables) - 1
+
+
+def choose_variables(equations: Equations, fold: bool, binary: bool) -> Encoding:
+    """With `binary`, every variable has two states, so that any vtree over bits is valid."""
+    labels, encoding = equations.labels, Encoding()
+    used = {abs(label) for _, label, _ in equations} - {TRUE}
+    if fold:
+        pieces = _single_decision_pieces(labels, used)
+        for cluster in connected_sets({piece: labels.support[piece] for piece in pieces}):
+            if len(cluster) <= (1 if binary else MOST_FOLDED_LABELS):
+                _fold(labels, cluster, encoding, binary)
+    leaves: dict[int, list[int]] = defaultdict(list)
+    for formula in labels.below(used, stop=encoding.tests):
+        if formula in labels.node and formula not in encoding.tests:
+            (leader,) = labels.support[formula]
+            leaves[leader].append(formula)
+    for leader, formulas in leaves.items():
+        variable = _plain_variable(labels.program, leader)
+        states = {node: state for state, node in enumerate(variable.nodes, 1)}
+        if binary and variable.state_count > 2:
+            tests = _split(variable, encoding)
+        else:
+            position = encoding.add(variable)
+            tests = {state: [(position, 1 << state)] for state in states.values()}
+        encoding.tests.update({leaf: tests[states[labels.node[leaf]]] for leaf in formulas})
+    return encoding
+
+
+def _plain_variable(program: GroundProgram, leader: int) -> Variable:
+    group = int(program.group[leader])
+    nodes = [leader] if group == NO_GROUP else program.groups[group]
+    if program.kind[leader] == CHOICE:
+        choices = tuple(np.searchsorted(program.choices, nodes).tolist())
+        return Variable(Role.DECISION, np.eye(len(nodes) + 1), choices, tuple(nodes))
+    probabilities = program.probability[nodes].tolist()
+    leftover = 1 - math.fsum(probabilities)
+    if len(nodes) > 1 and leftover < LEAST_LEFTOVER:
+        leftover = 0.0
+    return Variable(Role.RANDOM, np.array([[leftover, *probabilities]]), (), tuple(nodes))
+
+
+def _split(variable: Variable, encoding: Encoding) -> dict[int, list[tuple[int, int]]]:
+    """A chain of two-state variables: state i is the first link that is true."""
+    tests: dict[int, list[tuple[int, int]]] = {}
+    earlier: list[tuple[int, int]] = []
+    for state in range(1, variable.state_count):
+        if variable.choices:
+            link = Variable(Role.DECISION, np.eye(2), (variable.choices[state - 1],))
+        else:
+            weights = variable.table[0]
+            split = np.array([[weights[0] + weights[state + 1 :].sum(), weights[state]]])
+            link = Variable(Role.RANDOM, split / split.sum() if split.any() else np.eye(1, 2))
+        position = encoding.add(link)
+        tests[state] = [*earlier, (position, 0b10)]
+        earlier.append((position, 0b01))
+    return tests
+
+
+def _single_decision_pieces(labels: Labels, used: set[int]) -> list[int]:
+    """The largest formulas within the labels that mention at most one decision."""
+    kind = labels.program.kind
+    single = {
+        formula
+        for formula in labels.below(used)
+        if sum(kind[leader] == CHOICE for leader in labels.support[formula]) <= 1
+    }
+    return [formula for formula in labels.below(used, stop=single) if formula in single]
+
+
+def _fold(labels: Labels, formulas: list[int], encoding: Encoding, binary: bool) -> None:
+    """Replace all that only these formulas mention by one variable over their joint values."""
+    leaders = sorted(frozenset().union(*(labels.support[formula] for formula in formulas)))
+    if len(leaders) < 2:
+        return
+    parts = [_plain_variable(labels.program, leader) for leader in leaders]
+    decisions = [part for part in parts if part.choices]
+    shape = [part.state_count for part in parts]
+    if len(decisions) > 1 or math.prod(shape) > MOST_FOLDED_WORLDS:
+        return
+    if binary and decisions and decisions[0].state_count > 2:
+        return
+
+    worlds = np.indices(shape).reshape(len(parts), -1)
+    weights: Floats = np.ones((1, 1))
+    truth: dict[int, Bools] = {}
+    for part, states in zip(parts, worlds, strict=True):
+        weights = weights * part.table[:, states]
+        truth.update({node: states == state for state, node in enumerate(part.nodes, 1)})
+    holds: dict[int, Bools] = {}
+    for formula in labels.below(formulas):
+        if formula in labels.node:
+            holds[formula] = truth[labels.node[formula]]
+        else:
+            holds[formula] = np.logical_and.reduce([holds[p] for p in labels.parts[formula]])
+        holds[-formula] = ~holds[formula]
+
+    codes = np.sum([holds[formula] << bit for bit, formula in enumerate(formulas)], axis=0)
+    outcomes = sorted({0, *codes.tolist()} if codes.any() else {0, 1})
+    table = weights @ (codes[:, None] == outcomes)
+    role = Role.SWITCHED if decisions else Role.RANDOM
+    position = encoding.add(Variable(role, table, decisions[0].choices if decisions else ()))
+    for bit, formula in enumerate(formulas):
+        states = sum(1 << state for state, code in enumerate(outcomes) if code >> bit & 1)
+        encoding.tests[formula] = [(position, states)]

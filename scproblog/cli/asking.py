@@ -1,0 +1,74 @@
+"""What `infer` and `explain` share: a strategy and evidence on the command line."""
+
+import re
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from scproblog.cli import Exit, solving
+from scproblog.errors import InputError
+from scproblog.inference import AllDecisions
+from scproblog.language.names import QUOTED
+
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_MARK = re.compile(rf"{QUOTED}|:-|[()\[\],]")
+
+
+def add_question_arguments(parser: ArgumentParser, strategy_default: str) -> None:
+    parser.add_argument(
+        "--evidence",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="ATOM=VALUE",
+        help="what was seen, as in 'calls(john)=true'; it adds to the program's own evidence",
+    )
+    parser.add_argument(
+        "--strategy",
+        nargs="*",
+        action="extend",
+        metavar="NAME",
+        help=f"the decisions taken, all others being false (default: {strategy_default})",
+    )
+    parser.add_argument(
+        "--all-decisions", action="store_true", help="take every yes-or-no decision"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def strategy_of(arguments: Namespace) -> list[str] | AllDecisions | None:
+    names = [name for word in arguments.strategy or () for name in _split(word)]
+    if arguments.all_decisions:
+        return AllDecisions(names)
+    return None if arguments.strategy is None else names
+
+
+def report(answer: Any, arguments: Namespace) -> int:
+    if arguments.json:
+        solving.print_json(answer.to_dict())
+    else:
+        solving.print_text(str(answer))
+    return Exit.OK
+
+
+def truth_values(arguments: Namespace) -> dict:
+    """The evidence by atom. An atom with no value is true."""
+    seen: dict[str, bool] = {}
+    for word in (word for words in arguments.evidence for word in _split(words)):
+        atom, value = re.findall(r"(?s)\A(.*?)(?:\s*=\s*([^=')\"]*))?\Z", word)[0]
+        truth = _TRUTH.get(value.casefold() if atom != word else "true")
+        if truth is None or not atom:
+            raise InputError(f"cannot read the evidence {word!r}; write ATOM=true or ATOM=false")
+        if seen.setdefault(atom, truth) != truth:
+            raise InputError(f"the evidence is impossible: {atom} is both true and false; drop one")
+    return seen
+
+
+def _split(text: str) -> list[str]:
+    """At the commas between names, as a summary prints them. A policy's choice stays whole."""
+    names, start, depth = [], 0, 0
+    for mark in _MARK.finditer(text):
+        depth += (mark[0] in ("(", "[", ":-")) - (mark[0] in (")", "]"))
+        if mark[0] == "," and not depth:
+            names.append(text[start : mark.start()])
+            start = mark.end()
+    return [name.strip() for name in (*names, text[start:]) if name.strip()]

@@ -1,0 +1,65 @@
+"""`scproblog explain`."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from scproblog.cli import Exit, asking, solving
+from scproblog.files import replacing
+from scproblog.inference import Explanation, explain
+from scproblog.inference.explanation import NoStrategyError
+from scproblog.inference.plot import check_plot
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    solving.add_program_arguments(parser)
+    asking.add_question_arguments(parser, "the best strategy")
+    parser.add_argument("--budget", type=int, metavar="K", help="take at most K decisions")
+    solving.add_option_arguments(parser)
+    add = parser.add_argument_group("output").add_argument
+    add("--csv", metavar="OUT", help="write one row a decision and one a probability")
+    add("--plot", metavar="OUT", help="draw the largest effects (.png, .svg or .pdf)")
+    add("--sdd-dot", metavar="OUT", help="write a small SDD for Graphviz")
+    add("--vtree-dot", metavar="OUT", help="write its vtree for Graphviz")
+
+
+def run(arguments: Namespace) -> int:
+    outputs = arguments.csv, arguments.plot, arguments.sdd_dot, arguments.vtree_dot
+    solving.check_outputs(outputs, [arguments.file])
+    if arguments.plot is not None:
+        check_plot(arguments.plot)
+    try:
+        with solving.live_progress() as progress:
+            explanation = explain(
+                solving.load_model(arguments),
+                asking.strategy_of(arguments),
+                asking.truth_values(arguments),
+                budget=arguments.budget,
+                progress=progress,
+                **solving.options_of(arguments),
+            )
+    except NoStrategyError as error:
+        print(f"scproblog: {error}", file=sys.stderr)
+        return Exit.INFEASIBLE
+    try:
+        _write(explanation, arguments)
+    finally:  # a file that cannot be written must not cost the answer
+        asking.report(explanation, arguments)
+    return Exit.OK
+
+
+def _write(explanation: Explanation, arguments: Namespace) -> None:
+    if arguments.csv is not None:
+        from scproblog.reports import write_csv
+
+        write_csv(explanation.to_frame(), arguments.csv)
+    if arguments.plot is not None:
+        explanation.plot(arguments.plot)
+    drawings = (
+        (arguments.vtree_dot, explanation.vtree_dot),
+        (arguments.sdd_dot, explanation.sdd_dot),
+    )
+    for path, draw in drawings:
+        if path is not None:
+            text = draw()
+            with replacing(path) as scratch:
+                scratch.write_text(text, encoding="utf-8")

@@ -1,0 +1,20 @@
+"""Questions other than "what is best": how likely, why, and what it hinges on."""
+
+from scproblog.circuit.semirings import Semiring
+from scproblog.inference.answers import Marginals, Totals, World
+from scproblog.inference.explanation import Explanation, explain
+from scproblog.inference.once import infer
+from scproblog.inference.question import AllDecisions
+from scproblog.inference.reusable import Inference
+
+__all__ = [
+    "AllDecisions",
+    "Explanation",
+    "Inference",
+    "Marginals",
+    "Semiring",
+    "Totals",
+    "World",
+    "explain",
+    "infer",
+]

@@ -1,0 +1,56 @@
+"""Finds the observations that make evidence impossible."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from scproblog.arrays import Bools, Floats
+from scproblog.errors import InputError, LimitError
+from scproblog.inference.compiled import Compiled
+from scproblog.inference.states import chances_under
+from scproblog.program.problem import Observation, Problem
+from scproblog.runtime.runner import Runner
+
+
+def minimal_conflict(
+    compiled: Compiled, weights: Floats, evidence: Sequence[Observation]
+) -> list[Observation]:
+    """Some of the impossible evidence that is impossible too, but not with any one left out."""
+
+    def impossible(observations: Sequence[Observation]) -> bool:
+        return not compiled.possible(weights, [seen.literal for seen in observations])
+
+    conflict: list[Observation] = []
+    candidates = len(evidence)
+    while not impossible(conflict):
+        # The last of the shortest prefix that completes the conflict cannot be left out.
+        candidates = bisect_left(
+            range(candidates), True, key=lambda last: impossible([*conflict, *evidence[: last + 1]])
+        )
+        conflict.insert(0, evidence[candidates])
+    return conflict
+
+
+def describe(conflict: Sequence[Observation]) -> str:
+    atoms = [f"{observation.name}={str(observation.value).lower()}" for observation in conflict]
+    if len(atoms) == 1:
+        return f"{atoms[0]} holds in no possible world"
+    return f"{', '.join(atoms[:-1])} and {atoms[-1]} hold together in no possible world"
+
+
+def impossible_evidence(conflict: Sequence[Observation], taken: Bools) -> InputError:
+    remedy = "drop or correct " + ("it" if len(conflict) == 1 else "one of them")
+    if len(taken):
+        remedy += ", or take other decisions"
+    location = next((seen.location for seen in reversed(conflict) if seen.location), None)
+    return InputError(f"the evidence is impossible: {describe(conflict)}; {remedy}", location)
+
+
+def diagnose(problem: Problem, taken: Bools, runner: Runner) -> InputError:
+    """The error for a problem whose evidence is known to be impossible under the strategy."""
+    literals = [observation.literal for observation in problem.evidence]
+    try:
+        compiled = Compiled.of(problem.program, (), runner, observable=literals)
+    except LimitError:
+        return impossible_evidence(problem.evidence, taken)
+    weights = compiled.states.weights(chances_under(problem.program, taken))
+    return impossible_evidence(minimal_conflict(compiled, weights, problem.evidence), taken)

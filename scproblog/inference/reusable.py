@@ -1,0 +1,209 @@
+"""Many questions on one compiled circuit."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from scproblog.arrays import Bools, Floats
+from scproblog.circuit.evaluate import Values
+from scproblog.circuit.semirings import COUNTING, LOG_PROBABILITY, Semiring
+from scproblog.errors import InputError
+from scproblog.files import StrPath
+from scproblog.inference.algebra import Label, Worlds
+from scproblog.inference.answers import Marginals, Totals, World
+from scproblog.inference.compiled import Compiled, chunks, conditional
+from scproblog.inference.conflict import impossible_evidence, minimal_conflict
+from scproblog.inference.question import (
+    AllDecisions,
+    Changes,
+    Evidence,
+    Name,
+    Probabilities,
+    as_model,
+    observed_literal,
+    taken_by,
+    texts_of,
+    with_evidence,
+    with_queries,
+)
+from scproblog.inference.states import chances_under, require_known
+from scproblog.modelling import Model
+from scproblog.modelling.strategies import Strategy
+from scproblog.options import Options
+from scproblog.program.problem import Problem
+from scproblog.runtime.runner import OnProgress, Runner
+
+
+class Inference:
+    """A program that is compiled on first use, and then answers exactly, by evaluation alone.
+
+    Every method takes a `strategy` (decisions not named are false), `evidence` that adds to or
+    replaces the program's own, and `probabilities` that replace those of random facts. Only
+    evidence on an atom that was not compiled yet makes it compile again.
+
+    Parameters
+    ----------
+    observable
+        Atoms that evidence will be given on, to compile them all at once.
+    queries
+        Atoms to report besides the program's own queries. They may have variables.
+    options
+        `time_limit` and `memory_limit`, which hold for each compilation.
+    """
+
+    def __init__(
+        self,
+        source: Model | StrPath,
+        observable: Iterable[Name] = (),
+        *,
+        queries: Iterable[Name] = (),
+        progress: OnProgress | None = None,
+        **options: Any,
+    ) -> None:
+        self._model, self._observable = as_model(source), texts_of(observable)
+        self._patterns = texts_of(queries)
+        self._options, self._progress = Options(**options), progress
+        self._compiled: Compiled | None = None
+        self._queries: list[int] = []
+        self.compilations = 0
+
+    def marginals(
+        self,
+        strategy: Strategy | AllDecisions = (),
+        evidence: Evidence | None = None,
+        probabilities: Probabilities | None = None,
+    ) -> Marginals:
+        """The probability of each query, given the evidence."""
+        question = self._ask(strategy, evidence, probabilities)
+        compiled, parts = question.compiled, []
+        for weights in question.weights():
+            given, shares = compiled.states.condition(weights, question.given)
+            values, logs = conditional(compiled.diagram, given[compiled.input_states])
+            logs += LOG_PROBABILITY.weigh(shares).sum(axis=0)
+            if np.isneginf(logs).any():
+                question.require_possible(weights)
+            parts.append(np.vstack((np.minimum(logs, 0.0) * bool(question.given), values)))
+        totals = question.named(parts)
+        return Marginals(totals.queries, totals.evidence)
+
+    def evaluate(
+        self,
+        semiring: Semiring,
+        strategy: Strategy | AllDecisions = (),
+        evidence: Evidence | None = None,
+        probabilities: Probabilities | None = None,
+        *,
+        label: Label | None = None,
+    ) -> Totals:
+        """The sum over worlds of the product of their outcomes' values, in any semiring.
+
+        A world settles each random fact that a query or the evidence depends on. With `label`,
+        an outcome's value is `label(literal, probability)`, not the semiring's own weight.
+        """
+        question = self._ask(strategy, evidence, probabilities)
+        worlds, parts = question.worlds(), []
+        for weights in question.weights():
+            question.require_possible(weights)
+            parts.append(worlds.totals(weights, semiring, label))
+        return question.named(parts)
+
+    def count(
+        self,
+        strategy: Strategy | AllDecisions = (),
+        evidence: Evidence | None = None,
+        probabilities: Probabilities | None = None,
+    ) -> Totals:
+        """The exact numbers of worlds of positive probability."""
+        return self.evaluate(COUNTING, strategy, evidence, probabilities)
+
+    def most_probable(
+        self,
+        strategy: Strategy | AllDecisions = (),
+        evidence: Evidence | None = None,
+        probabilities: Probabilities | None = None,
+    ) -> World:
+        """A most probable world among those that have the evidence."""
+        question = self._ask(strategy, evidence, probabilities)
+        if not question.changes.single:
+            raise InputError("most_probable takes one probability a fact, not arrays of them")
+        worlds, states = question.worlds(), question.compiled.states
+        (weights,) = question.weights()
+        question.require_possible(weights)
+        chosen, log_probability, holds = worlds.most_probable(weights)
+        listed = np.flatnonzero(np.isin(states.owner, states.owner[chosen]) & (states.node > 0))
+        return World(
+            {states.state_name(state): bool(chosen[state]) for state in listed.tolist()},
+            dict(zip(question.problem.query_names, holds[1:].tolist(), strict=True)),
+            log_probability,
+            worlds.totals(weights, LOG_PROBABILITY)[0].item(),
+        )
+
+    def _ask(
+        self,
+        strategy: Strategy | AllDecisions,
+        evidence: Evidence | None,
+        probabilities: Probabilities | None,
+    ) -> "_Question":
+        runner = Runner(self._options, self._progress)
+        texts = list(dict.fromkeys([*self._observable, *texts_of(evidence or {})]))
+        grounding = self._model.grounding([*texts, *self._patterns], runner)
+        problem = with_queries(with_evidence(grounding, evidence or {}), grounding, self._patterns)
+        taken = taken_by(problem.program, strategy)
+        observable = [observed_literal(grounding, text) for text in texts]
+        observable += [seen.literal for seen in grounding.problem.evidence]
+        compiled = self._compiled_for(problem, observable, runner)
+        self._observable = texts
+        return _Question(problem, compiled, taken, Changes(compiled.states, probabilities or {}))
+
+    def _compiled_for(self, problem: Problem, observable: list[int], runner: Runner) -> Compiled:
+        compiled, queries = self._compiled, problem.query_literals.tolist()
+        if (
+            compiled is None
+            or compiled.states.program is not problem.program
+            or queries != self._queries
+            or any(compiled.states.of_node[abs(literal)] < 0 for literal in observable)
+        ):
+            compiled = Compiled.of(problem.program, queries, runner, observable=observable)
+            self._compiled, self._queries = compiled, queries
+            self.compilations += 1
+        return compiled
+
+
+@dataclass(frozen=True, eq=False)
+class _Question:
+    problem: Problem
+    compiled: Compiled
+    taken: Bools
+    changes: Changes
+
+    @property
+    def given(self) -> list[int]:
+        return [seen.literal for seen in self.problem.evidence]
+
+    def worlds(self) -> Worlds:
+        literals = np.array([*self.problem.query_literals, *self.given], int)
+        return Worlds(self.compiled, self.given, self.compiled.states.random_variables(literals))
+
+    def weights(self) -> Iterator[Floats]:
+        """The weights of all states, for some cases at a time."""
+        program = self.problem.program
+        height = self.compiled.diagram.circuit.node_count + program.node_count
+        for cases in chunks(height, self.changes.values.shape[1]):
+            chances = self.changes.applied_to(chances_under(program, self.taken), cases)
+            require_known(program, chances)
+            yield self.compiled.states.weights(chances)
+
+    def require_possible(self, weights: Floats) -> None:
+        possible = self.compiled.possible(weights, self.given)
+        if not possible.all():
+            case = weights[:, possible.argmin()]
+            conflict = minimal_conflict(self.compiled, case, self.problem.evidence)
+            raise impossible_evidence(conflict, self.taken)
+
+    def named(self, parts: list[Values]) -> Totals:
+        """From the values of the roots, some cases a part."""
+        values = np.hstack(parts)
+        evidence, *queries = values[:, 0].tolist() if self.changes.single else values
+        return Totals(dict(zip(self.problem.query_names, queries, strict=True)), evidence)

@@ -1,0 +1,70 @@
+import operator
+
+import numpy as np
+import pytest
+
+from scproblog.circuit.circuit import ONE, Circuit
+from scproblog.circuit.evaluate import differentiate, evaluate
+from scproblog.circuit.semirings import (
+    COUNTING,
+    LOG_PROBABILITY,
+    MOST_PROBABLE,
+    POSSIBILITY,
+    PROBABILITY,
+    Semiring,
+)
+from scproblog.jit import Kernel
+
+A, B, C, D = 2, 3, 4, 5
+# a * (c + d) + b * d
+CIRCUIT, NUMBER = Circuit.from_gates(4, [[(C, ONE), (D, ONE)], [(A, 6), (B, D)]])
+ROOT = NUMBER[-1:]
+WEIGHTS = np.array([0.3, 0.7, 0.0, 0.4])
+
+
+@pytest.mark.parametrize(
+    ("semiring", "expected"),
+    [
+        (PROBABILITY, 0.4),
+        (LOG_PROBABILITY, np.log(0.4)),
+        (MOST_PROBABLE, np.log(0.28)),
+        (POSSIBILITY, True),
+        (COUNTING, 2),
+        (
+            Semiring.of(plus=min, times=operator.add, zero=np.inf, one=0, weigh=lambda p: 1 / p),
+            3.92857142,
+        ),
+    ],
+)
+def test_each_semiring_on_one_weight_vector_and_on_many(semiring, expected):
+    assert evaluate(CIRCUIT, semiring.weigh(WEIGHTS), semiring)[ROOT[0]] == pytest.approx(expected)
+    many = evaluate(CIRCUIT, semiring.weigh(np.tile(WEIGHTS[:, None], 3)), semiring)[ROOT[0]]
+    assert many.tolist() == pytest.approx([expected] * 3)
+
+
+def test_values_may_be_tuples():
+    pairs = Semiring.of(
+        plus=lambda x, y: (x[0] + y[0], x[1] + y[1]),
+        times=lambda x, y: (x[0] * y[0], x[1] * y[1]),
+        zero=(0.0, 0),
+        one=(1.0, 1),
+        weigh=lambda p: (p, 1),
+    )
+    assert evaluate(CIRCUIT, pairs.weigh(WEIGHTS), pairs)[ROOT[0]] == pytest.approx((0.4, 2))
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("columns", [1, 5])
+def test_numpy_and_numba_give_the_closed_forms(monkeypatch, compiled, columns):
+    monkeypatch.setattr(Kernel, "pays_off", staticmethod(lambda steps: compiled))
+    a, b, c, d = inputs = np.random.default_rng(0).random((4, columns))
+    values = evaluate(CIRCUIT, inputs)
+    assert values[ROOT[0]] == pytest.approx(a * (c + d) + b * d)
+    slopes = differentiate(CIRCUIT, values, ROOT, np.array([[2.0]]))
+    assert slopes == pytest.approx(2 * np.array([c + d, d, a, a + b]))
+
+
+def test_derivatives_in_logarithms():
+    logs = evaluate(CIRCUIT, LOG_PROBABILITY.weigh(WEIGHTS), LOG_PROBABILITY)
+    slopes = differentiate(CIRCUIT, logs, ROOT, np.zeros(1), LOG_PROBABILITY)
+    assert np.exp(slopes) == pytest.approx([0.4, 0.4, 0.3, 1.0])

@@ -8,6 +8,8 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from scproblog.errors import InputError, Location
 from scproblog.files import StrPath, replacing
 from scproblog.language.source import Source, read_source
@@ -204,14 +206,20 @@ def _joined(*reasons: str) -> str:
 
 
 def _within(outcome: Outcome, budget: int) -> Outcome:
-    """What the last outcome of a run that was stopped says about one budget."""
-    return Outcome(stop=outcome.stop, solver=outcome.solver, reason=outcome.reason)
+    """What the last outcome of a stopped run, which is about its largest budget, says of this."""
+    if outcome.taken is not None and outcome.taken.sum() > budget:
+        return Outcome(stop=outcome.stop, solver=outcome.solver, reason=outcome.reason)
+    return outcome
 
 
 def _with_budget(
     problem: Problem | None, outcome: Outcome, budget: int
 ) -> tuple[Problem | None, Outcome]:
+    """Set the last constraint's bound to `budget`, and add its value to the outcome."""
     if problem is None:
         return None, outcome
     *others, limit = problem.constraints
+    if outcome.taken is not None and outcome.constraint_values is not None:
+        values = np.append(outcome.constraint_values[: len(others)], outcome.taken.sum())
+        outcome = replace(outcome, constraint_values=values)
     return replace(problem, constraints=(*others, replace(limit, upper=budget))), outcome

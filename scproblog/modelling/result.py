@@ -200,7 +200,7 @@ def _constraint_values(problem: Problem, outcome: Outcome) -> dict[str, Constrai
             _finite(totals[place]) if totals else None,
             float(constraint.lower),
             float(constraint.upper),
-            intervals[place] if intervals else None,
+            intervals[place] if place < len(intervals) else None,
         )
         for place, constraint in enumerate(problem.constraints)
     }

@@ -1,0 +1,141 @@
+"""Bayesian networks beside pyAgrum and the annotated-disjunction encoding; influence diagrams.
+
+    python benchmarks/bayesian.py FOLDER [--out results/bayesian.csv]
+
+The folder holds `NAME.bif`, `*.bifxml` and `marginals.csv` (network, evidence, variable, state,
+probability).
+"""
+
+import argparse
+import random
+import statistics
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyagrum
+
+from scproblog import BayesianNetwork, LimitError, Options, read_influence_diagram, write_csv
+from scproblog.bayes.influence import model_of
+from scproblog.inference.compiled import Compiled
+from scproblog.runtime.runner import Runner
+
+QUERIES = 30
+OBSERVED = 3
+ENCODING_SECONDS = 10
+
+
+def timed(function, *arguments):
+    began = time.perf_counter()
+    answer = function(*arguments)
+    return answer, time.perf_counter() - began
+
+
+def reference_error(network, rows):
+    return max(
+        abs(network.marginals(parse(row.evidence))[f"{row.variable}={row.state}"] - row.probability)
+        for row in rows.itertuples()
+    )
+
+
+def parse(evidence):
+    return dict(pair.split("=", 1) for pair in evidence.split(";") if pair)
+
+
+def possible_evidence(network, rng):
+    evidence = {}
+    for name in rng.sample(list(network.nodes), OBSERVED):
+        marginals, node = network.marginals(evidence), network.nodes[name]
+        evidence[name] = rng.choices(node.states, [marginals[atom] for atom in node.atoms])[0]
+    return evidence
+
+
+def pyagrum_marginals(network):
+    """pyAgrum's default exact inference, on the same tables: its reader refuses some names."""
+    peer = pyagrum.BayesNet()
+    for node in network.nodes.values():
+        peer.add(pyagrum.LabelizedVariable(node.name, "", list(node.states)))
+    for node in network.nodes.values():
+        for parent in reversed(node.parents):
+            peer.addArc(parent.name, node.name)
+        peer.cpt(node.name).fillWith(node.table.ravel().tolist())
+    engines = [pyagrum.LazyPropagation(peer), pyagrum.LazyPropagation(peer)]
+    engines[0].setNumberOfThreads(1)
+
+    def marginals(engine, evidence):
+        engine.setEvidence(evidence)
+        engine.makeInference()
+        return [engine.posterior(name) for name in network.nodes]
+
+    return [lambda evidence, engine=engine: marginals(engine, evidence) for engine in engines]
+
+
+def race(network):
+    """Median milliseconds for all marginals under new evidence; the peer gets its best setting."""
+    rng = random.Random(0)
+    queries = [possible_evidence(network, rng) for _ in range(QUERIES)]
+    contenders = [network.marginals, *pyagrum_marginals(network)]
+    ours, *theirs = [[timed(answer, query) for query in queries] for answer in contenders]
+    difference = max(
+        np.abs(np.concatenate([p.toarray() for p in peer]) - list(own.values())).max()
+        for (own, _), (peer, _) in zip(ours, theirs[0], strict=True)
+    )
+    own_ms, *peer_ms = [1e3 * statistics.median(s for _, s in runs) for runs in (ours, *theirs)]
+    return {
+        "query_ms": own_ms,
+        "pyagrum_ms": min(peer_ms),
+        "ratio": own_ms / min(peer_ms),
+        "pyagrum_difference": difference,
+    }
+
+
+def annotated_disjunctions(network):
+    """The same network as a program, compiled so that any evidence is a change of weights."""
+    problem = model_of(list(network.nodes.values())).problem()
+    indicators = problem.query_literals.tolist()
+    runner = Runner(Options(time_limit=ENCODING_SECONDS))
+    try:
+        compiled = Compiled.of(problem.program, (), runner, observable=indicators)
+    except LimitError:
+        return {}
+    return {
+        "ad_elements": compiled.diagram.circuit.size,
+        "ad_compile_s": runner.seconds["compile"],
+    }
+
+
+def measure(path, rows):
+    network, seconds = timed(BayesianNetwork.from_file, path)
+    return {
+        "network": path.stem,
+        "variables": len(network.nodes),
+        "elements": network.circuit.size,
+        "compile_s": seconds,  # the first includes loading Numba
+        "reference_error": reference_error(network, rows),
+        **race(network),
+        **annotated_disjunctions(network),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--out", type=Path, default=Path("results/bayesian.csv"))
+    arguments = parser.parse_args()
+    reference = pd.read_csv(
+        arguments.folder / "marginals.csv", keep_default_na=False, dtype={"state": str}
+    )
+    table = pd.DataFrame(
+        measure(arguments.folder / f"{name}.bif", rows)
+        for name, rows in reference.groupby("network", sort=False)
+    )
+    write_csv(table, arguments.out)
+    print(table.to_string(index=False, float_format="{:.3g}".format, na_rep="over limit"))
+    for path in sorted(arguments.folder.glob("*.bifxml")):
+        result, seconds = timed(read_influence_diagram(path).solve)
+        print(f"{path.stem}: {result.status}, expected utility {result.objective}, {seconds:.2f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""Influence diagrams as models: one atom a state, and one decision for each row of a policy."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from scproblog.bayes.bifxml import read_bifxml
+from scproblog.bayes.nodes import Kind, Node
+from scproblog.errors import InputError
+from scproblog.files import StrPath
+from scproblog.modelling import Expression, Literal, Model
+
+MOST_POLICY_ROWS = 100_000
+_Atoms = dict[Node, list[Literal]]
+
+
+def read_influence_diagram(path: StrPath) -> Model:
+    """The model of a BIFXML file, which maximises the expected sum of its utilities.
+
+    A decision sees exactly its parents. `model.atom("VAR=state")` is a variable's state, and a
+    policy's choices are named like `Drill=yes :- Test=yes, Result=open`.
+    """
+    return model_of(read_bifxml(path))
+
+
+def model_of(nodes: Sequence[Node]) -> Model:
+    """Each row of a table becomes an annotated disjunction. Every state is a query."""
+    model = Model()
+    atoms = {node: _states(model, node) for node in nodes if node.kind is not Kind.UTILITY}
+    utility = Expression()
+    for node in nodes:
+        if node.kind is Kind.UTILITY:
+            utility += _expected_utility(model, node, atoms)
+        elif node.kind is Kind.CHANCE:
+            _add_table(model, node, atoms)
+        elif node.parents:
+            _add_policy(model, node, atoms)
+    model.query([state for states in atoms.values() for state in states])
+    model.maximize(utility)
+    return model
+
+
+def _states(model: Model, node: Node) -> list[Literal]:
+    if node.kind is Kind.DECISION and not node.parents:
+        return list(model.one_of(node.atoms))
+    return [model.atom(name) for name in node.atoms]
+
+
+def _rows(node: Node, atoms: _Atoms) -> list[tuple[tuple[int, ...], list[Literal]]]:
+    """Each combination of the parents' states, as positions and as literals."""
+    return [
+        (row, [atoms[parent][state] for parent, state in zip(node.parents, row, strict=True)])
+        for row in np.ndindex(node.shape[:-1])
+    ]
+
+
+def _add_table(model: Model, node: Node, atoms: _Atoms) -> None:
+    # Only one row applies in a world, so equal rows can share their coins.
+    draws: dict[bytes, list[Literal]] = {}
+    for row, condition in _rows(node, atoms):
+        chances = node.table[row]
+        possible, key = np.flatnonzero(chances), chances.tobytes()
+        if key not in draws:
+            certain = len(possible) == 1
+            draws[key] = [model.true] if certain else list(model.exclusive_facts(chances[possible]))
+        for state, draw in zip(possible.tolist(), draws[key], strict=True):
+            model.rule(atoms[node][state], draw, *condition)
+    for state in np.flatnonzero(~node.table.reshape(-1, len(node.states)).any(axis=0)).tolist():
+        model.rule(atoms[node][state], ~model.true)
+
+
+def _add_policy(model: Model, node: Node, atoms: _Atoms) -> None:
+    if math.prod(node.shape[:-1]) > MOST_POLICY_ROWS:
+        cause = f"the policy of {node.name} has over {MOST_POLICY_ROWS:,} rows"
+        raise InputError(f"{cause}; let it see fewer variables", node.location)
+    for row, condition in _rows(node, atoms):
+        choices = model.one_of([f"{atom} :- {node.condition(row)}" for atom in node.atoms])
+        for state, choice in zip(atoms[node], choices, strict=True):
+            model.rule(state, choice, *condition)
+
+
+def _expected_utility(model: Model, node: Node, atoms: _Atoms) -> Expression:
+    values, index = np.unique(node.table, return_inverse=True)
+    reached = model.atoms(len(values))
+    for (_, condition), value in zip(_rows(node, atoms), index.ravel().tolist(), strict=True):
+        model.rule(reached[value], *condition)
+    return values[values != 0] @ reached[values != 0]

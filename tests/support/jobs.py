@@ -1,0 +1,68 @@
+"""Jobs that behave as badly as C libraries do. A worker imports them by name."""
+
+import ctypes
+import os
+import sys
+import time
+
+from scproblog.errors import InputError, Location
+from scproblog.events import Stage
+from scproblog.outcome import Outcome
+
+
+def process_id(emit):
+    return os.getpid()
+
+
+def echo(value, emit):
+    emit(Stage("solve"))
+    print("noise from Python", flush=True)
+    os.write(1, b"noise from C")
+    return value
+
+
+def directory(emit):
+    return os.getcwd()
+
+
+def import_module(name, emit):
+    return __import__(name).__name__
+
+
+def hold_interpreter(stage, emit):
+    emit(stage)
+    emit(Outcome(objective=float(os.getpid())))
+    ctypes.PyDLL(None).sleep(60)
+
+
+def fill_memory(emit):
+    emit(Stage("compile"))
+    blocks = []
+    for _ in range(100):
+        blocks.append(b"x" * 10_000_000)
+        time.sleep(0.005)
+
+
+def exit_in_c(emit):
+    ctypes.CDLL(None).exit(1)
+
+
+def segfault(emit):
+    ctypes.string_at(0)
+
+
+def refuse(emit):
+    raise InputError("no", Location("file.pl", 3))
+
+
+def divide_by_zero(emit):
+    return 1 / 0
+
+
+def recurse_in_c(depth, emit):
+    sys.setrecursionlimit(10 * depth)
+
+    def descend(left):
+        return left and 1 + sum(map(descend, [left - 1]))
+
+    return descend(depth)

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from scproblog.batch import run_batch
     from scproblog.bayes import BayesianNetwork, read_influence_diagram
     from scproblog.errors import InputError, LimitError, ScProbLogError, UnsupportedError
-    from scproblog.inference import Inference, Semiring, explain, infer
+    from scproblog.inference import AllDecisions, Inference, Semiring, explain, infer
     from scproblog.learning import learn
     from scproblog.modelling import Expression, Literal, LiteralArray, Model, Result
     from scproblog.options import Options
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from scproblog.tables import read_table
 
 __all__ = [
+    "AllDecisions",
     "BayesianNetwork",
     "Estimate",
     "Expression",
@@ -53,7 +54,7 @@ _EXPORTS = {
     "batch": ("run_batch",),
     "bayes": ("BayesianNetwork", "read_influence_diagram"),
     "errors": ("InputError", "LimitError", "ScProbLogError", "UnsupportedError"),
-    "inference": ("Inference", "Semiring", "explain", "infer"),
+    "inference": ("AllDecisions", "Inference", "Semiring", "explain", "infer"),
     "learning": ("learn",),
     "modelling": ("Expression", "Literal", "LiteralArray", "Model", "Result"),
     "options": ("Options",),

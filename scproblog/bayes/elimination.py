@@ -121,7 +121,7 @@ class _Recorder:
         return math.prod(self._sizes[variable] for variable in scope)
 
     def _multiply(self, a: _Factor, b: _Factor, summed: int | None) -> _Factor:
-        kept = tuple(sorted({*a.scope, *b.scope} - {summed}))  # type: ignore[type-var]
+        kept = tuple(sorted({*a.scope, *b.scope} - {summed}))
         scope = kept if summed is None else (*kept, summed)
         terms = 1 if summed is None else self._sizes[summed]
         first, second = self._aligned(a, scope), self._aligned(b, scope)

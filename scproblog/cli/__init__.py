@@ -19,18 +19,20 @@ class Exit(IntEnum):
     BROKEN_PIPE = 141
 
 
-_GROUND, _SOLVE = "scproblog.language.grounder", "scproblog.pipeline"
+_GROUND = ["language.grounder", "compiler.build"]
+_SOLVE = ["pipeline"]
+_INFER = [*_GROUND, "inference"]
 # Each command's purpose, and what its worker imports while this process loads the command.
 _COMMANDS = {
-    "solve": ("find the best strategy of a program or an influence diagram", [_GROUND, _SOLVE]),
-    "export": ("write a program's mixed-integer model as LP or MPS", [_GROUND, _SOLVE]),
-    "infer": ("compute the probabilities of a program or a Bayesian network", [_GROUND]),
-    "explain": ("show what a strategy's value hinges on", [_GROUND]),
-    "learn": ("fit a program's probabilities to observations", [_GROUND]),
-    "viral-marketing": ("choose whom to market to in a network", [_SOLVE]),
-    "theory-compression": ("keep the edges that best preserve connections", [_SOLVE]),
-    "grid-reliability": ("choose the power lines to strengthen", [_SOLVE]),
-    "sweep": ("trace the trade-off over a budget or a threshold", [_GROUND, _SOLVE]),
+    "solve": ("find the best strategy of a program or an influence diagram", _GROUND + _SOLVE),
+    "export": ("write a program's mixed-integer model as LP or MPS", _GROUND + _SOLVE),
+    "infer": ("compute the probabilities of a program or a Bayesian network", _INFER),
+    "explain": ("show what a strategy's value hinges on", _INFER),
+    "learn": ("fit a program's probabilities to observations", _INFER),
+    "viral-marketing": ("choose whom to market to in a network", _SOLVE),
+    "theory-compression": ("keep the edges that best preserve connections", _SOLVE),
+    "grid-reliability": ("choose the power lines to strengthen", _SOLVE),
+    "sweep": ("trace the trade-off over a budget or a threshold", _GROUND + _SOLVE),
     "batch": ("solve a list of problems in parallel", []),
 }
 
@@ -42,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads slow NumPy's import
     try:
         if words and words[0] in _COMMANDS and (preload := _COMMANDS[words[0]][1]):
-            warm_up(["scproblog.modelling", *preload])
+            warm_up([f"scproblog.{module}" for module in ("modelling", *preload)])
         code = _run(words)
         sys.stdout.flush()
     except KeyboardInterrupt:

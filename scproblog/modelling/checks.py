@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,8 +33,9 @@ def as_probabilities(values: ArrayLike) -> Floats:
 
 
 def as_bounds(lower: float, upper: float) -> tuple[float, float]:
-    if not (lower < math.inf and upper > -math.inf):
-        raise InputError(f"no value lies between the bounds {lower} and {upper}; give numbers")
+    for bound, unreachable in ((lower, math.inf), (upper, -math.inf)):
+        if not isinstance(bound, Real) or math.isnan(bound) or bound == unreachable:
+            raise InputError(f"bounds must be numbers that a sum can meet, not {bound!r}")
     return float(lower), float(upper)
 
 

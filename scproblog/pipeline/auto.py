@@ -1,0 +1,79 @@
+"""`--solver auto`: the solver that is predicted to be quickest, then the next if that stalls."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from scproblog.compiler import Layout
+from scproblog.errors import LimitError, UnsupportedError
+from scproblog.pipeline.dispatch import ANY_LAYOUT, run_solver, solver_named
+from scproblog.pipeline.job import Job
+from scproblog.solvers import local_search
+
+# Strategies times circuit elements that enumeration gets through in a few hundredths of a second.
+QUICK_ENUMERATION = 3e6
+# Compiling gets this share of a time limit, and without one this many seconds.
+COMPILE_SHARE = 0.6
+COMPILE_SECONDS = 120.0
+# Seconds that branch and bound gets at first, besides a multiple of the time to compile.
+BNB_SECONDS = 1.0
+BNB_PER_COMPILE = 3.0
+PARETO_SECONDS = 120.0
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    solver: str
+    reason: str
+    seconds: float = math.inf
+
+
+def compile_allowance(job: Job) -> float | None:
+    """None if there is nothing to fall back on."""
+    if job.options.exact or job.options.solver != "auto":
+        return None
+    remaining = job.deadline.remaining
+    return COMPILE_SECONDS if remaining == math.inf else COMPILE_SHARE * remaining
+
+
+def solve_automatically(job: Job) -> None:
+    """Raises `LimitError` if the problem cannot be compiled."""
+    stalled: list[str] = []
+    for attempt in _attempts(job):
+        job.solver, job.reason = attempt.solver, "; ".join([*stalled, attempt.reason])
+        solver = solver_named(attempt.solver, job.options)
+        try:
+            search = job.search(job.compile(solver.layouts, compile_allowance(job), give_up=True))
+            search.deadline = job.deadline.within(attempt.seconds)
+            run_solver(solver, search)
+            why = "it made too little progress"
+        except (UnsupportedError, LimitError) as error:
+            why = error.message
+        if job.closed or job.deadline.passed:
+            return
+        stalled.append(f"{attempt.solver} stopped ({why})")
+
+
+def _attempts(job: Job) -> Iterator[_Attempt]:
+    formulation, started = job.formulation, time.monotonic()
+    count = len(formulation.program.choices)
+    layouts = ANY_LAYOUT if formulation.is_coverage or count <= 10 else (Layout.SELECTORS,)
+    compiled = job.compile(layouts, compile_allowance(job), give_up=not job.options.exact)
+    if 2.0 ** min(count, 100) * (compiled.diagram.circuit.size + count) <= QUICK_ENUMERATION:
+        yield _Attempt("enumerate", "there are few strategies")
+    if formulation.is_coverage:
+        seconds = BNB_SECONDS + BNB_PER_COMPILE * (time.monotonic() - started)
+        yield _Attempt("bnb", "it is a coverage problem", seconds)
+    share = min(PARETO_SECONDS, job.deadline.remaining * 0.7)
+    yield _Attempt("pareto", "the network is narrow", share)
+    if formulation.is_coverage:
+        yield _Attempt("bnb", "it is a coverage problem")
+    local_search.improve(job.search(compiled), swaps=200)
+    if count > 24:
+        from scproblog.solvers import mip
+
+        if mip.unavailable("gurobi") is None:
+            yield _Attempt("gurobi", "a MIP takes any problem")
+        yield _Attempt("highs", "a MIP takes any problem")
+    yield _Attempt("enumerate", "it takes any problem")

@@ -1,0 +1,70 @@
+"""Dinkelbach's iteration: an objective divided by P(evidence), as a series of plain sums."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from scproblog.arrays import Bools
+from scproblog.circuit.circuit import ONE
+from scproblog.circuit.evaluate import evaluate
+from scproblog.circuit.task import SMALLEST_SAFE_PROBABILITY, Row, Task
+from scproblog.solvers.search import ROUNDING, Search, StalledError
+
+
+def solve_ratio(solve: Callable[[Search], None], search: Search) -> None:
+    task = search.task
+    plain = without_division(task)
+
+    def solve_plain(objective: Row, gap: float, start: Bools | None) -> Search:
+        inner = Search(replace(plain, objective=objective), gap, search.deadline, search.emit)
+        inner.sizes = search.sizes
+        if start is not None:
+            inner.offer(start)
+        solve(inner)
+        if inner.best is not None:
+            search.offer(inner.best)
+        return inner
+
+    if task.objective.is_linear:
+        search.tighten(solve_plain(task.objective, search.gap, search.best).bound)
+        return
+    evidence = Row(np.array([task.given]), np.array([-1.0]), np.zeros(task.choice_count))
+    rarest = solve_plain(evidence, 0.5, search.best)
+    if rarest.best is None or search.best is None or not rarest.closed:
+        search.tighten(-math.inf if rarest.bound == -math.inf else math.inf)
+        return
+    least = -rarest.bound  # no feasible strategy makes the evidence less likely
+    if least < SMALLEST_SAFE_PROBABILITY:
+        raise _too_unlikely()
+    while not search.closed and not search.deadline.passed:
+        ratio = search.value
+        excess = solve_plain(_excess(task.objective, task.given, ratio), 0.0, search.best)
+        if search.value <= ratio + ROUNDING * abs(ratio):
+            # No strategy has more excess than the incumbent, whose own is 0 but for rounding.
+            shortfall = 0.0 if excess.closed else (excess.bound - excess.value) / least
+            search.tighten(search.value + shortfall)
+            return
+
+
+def without_division(task: Task) -> Task:
+    """The task with its constraints multiplied out. Its objective is the caller's to replace."""
+    full = np.ones(task.choice_count, bool)
+    for inputs in (task.diagram.idle_inputs, task.diagram.inputs(full)):
+        if 0 < evaluate(task.diagram.circuit, inputs)[task.given] < SMALLEST_SAFE_PROBABILITY:
+            raise _too_unlikely()
+    sides = [side for row in task.stochastic_rows for side in row.at_least()]
+    rows = [replace(_excess(side, task.given, side.lower), lower=0.0) for side in sides]
+    return replace(task, rows=(*task.linear_rows, *rows), given=ONE)
+
+
+def _excess(row: Row, given: int, level: float) -> Row:
+    """(row - level) x P(given)."""
+    nodes, position = np.unique(np.append(row.nodes, given), return_inverse=True)
+    weights = np.bincount(position, np.append(row.weights, row.constant - level))
+    return Row(nodes[weights != 0], weights[weights != 0], row.costs)
+
+
+def _too_unlikely() -> StalledError:
+    return StalledError("the evidence is too unlikely for its arithmetic; use --solver enumerate")

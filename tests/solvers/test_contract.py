@@ -1,0 +1,119 @@
+"""Every exact solver against possible worlds, on seeded random problems."""
+
+from dataclasses import replace
+from functools import cache
+
+import pytest
+from support.random_problems import random_coverage_problem, random_problem
+from support.worlds import Oracle
+
+from scproblog import pipeline
+from scproblog.clock import NEVER
+from scproblog.errors import UnsupportedError
+from scproblog.events import ignore
+from scproblog.options import Options
+from scproblog.outcome import Status
+from scproblog.program.problem import WeightedSum, budget_constraint
+
+OWN = ["enumerate", "pareto", "auto"]
+ADAPTERS = ["highs", "scip", "gurobi", "cpsat"]
+
+
+@cache
+def case(generator, seed):
+    problem = generator(seed)
+    oracle = Oracle(problem)
+    return problem, oracle, oracle.optimum()
+
+
+def solve(problem, solver, **options):
+    return pipeline.solve(problem, Options(solver=solver, **options), NEVER, {}, None, ignore)
+
+
+def check(generator, seed, solver, **options):
+    problem, oracle, optimum = case(generator, seed)
+    outcome = solve(problem, solver, **options)
+    if optimum is None:
+        assert outcome.status is Status.INFEASIBLE, seed
+        return
+    assert outcome.status is Status.OPTIMAL, seed
+    assert outcome.objective == pytest.approx(optimum, rel=1e-6, abs=1e-12), seed
+    assert outcome.objective == pytest.approx(oracle.value(outcome.taken), abs=1e-12), seed
+    assert outcome.bound == pytest.approx(optimum, rel=2e-6, abs=1e-12), seed
+    probability = oracle.probability(outcome.taken)
+    expected = [probability(literal) for literal in problem.query_literals]
+    assert outcome.probabilities == pytest.approx(expected, abs=1e-12), seed
+
+
+@pytest.mark.parametrize("solver", OWN + ADAPTERS)
+def test_any_problem(solver):
+    for seed in range(250 if solver in OWN else 80):
+        check(random_problem, seed, solver)
+
+
+@pytest.mark.parametrize("solver", [*OWN, "bnb", *ADAPTERS])
+def test_coverage_problems(solver):
+    for seed in range(20 if solver in ADAPTERS else 60):
+        check(random_coverage_problem, seed, solver)
+
+
+@pytest.mark.parametrize(
+    ("solver", "minimize"),
+    [("highs", "none"), ("scip", "default"), ("gurobi", "default"), ("cpsat", "default")],
+)
+def test_other_minimisers(solver, minimize):
+    for seed in range(30):
+        check(random_problem, seed, solver, minimize=minimize)
+
+
+def test_bnb_solves_a_problem_or_says_why_not():
+    refusals = []
+    for seed in range(250):
+        try:
+            check(random_problem, seed, "bnb")
+        except UnsupportedError as error:
+            refusals.append(str(error))
+    assert 0 < len(refusals) < 250
+    assert all("coverage" in refusal for refusal in refusals)
+
+
+@pytest.mark.parametrize("solver", [*OWN, "bnb", *ADAPTERS])
+@pytest.mark.parametrize("scale", [1e-12, 1e12])
+def test_weights_of_any_scale(solver, scale):
+    for seed in range(6):
+        problem, _, optimum = case(random_coverage_problem, seed)
+        scaled = WeightedSum(problem.objective.literals, problem.objective.weights * scale)
+        outcome = solve(replace(problem, objective=scaled), solver)
+        assert outcome.objective == (optimum and pytest.approx(optimum * scale, rel=1e-6, abs=0))
+
+
+@pytest.mark.parametrize("solver", ["pareto", "enumerate"])
+def test_every_budget(solver):
+    for seed in range(60):
+        problem, most = random_problem(seed), 3
+        outcomes = pipeline.solve_every_budget(
+            problem, most, Options(solver=solver), NEVER, {}, ignore
+        )
+        assert len(outcomes) == most + 1
+        for budget, outcome in enumerate(outcomes):
+            constraints = (*problem.constraints, budget_constraint(problem.program, budget))
+            optimum = Oracle(replace(problem, constraints=constraints)).optimum()
+            assert outcome.objective == pytest.approx(optimum, abs=1e-9), (seed, budget)
+
+
+def test_a_conflict_is_infeasible_and_minimal():
+    conflicts = 0
+    for seed in range(250):
+        problem, _, optimum = case(random_problem, seed)
+        if optimum is not None or problem.evidence:
+            continue
+        names = solve(problem, "auto").conflict
+
+        def feasible(kept, problem=problem):
+            constraints = tuple(each for each in problem.constraints if each.name in kept)
+            return Oracle(replace(problem, constraints=constraints)).optimum() is not None
+
+        assert not feasible(names), seed
+        assert all(feasible(set(names) - {name}) for name in names), seed
+        conflicts += 1
+    assert conflicts > 10

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from scproblog import reports
 from scproblog.cli import Exit, solving
 from scproblog.errors import InputError, ScProbLogError
+from scproblog.figures import check_picture
 
 if TYPE_CHECKING:
     from scproblog.applications import Application
@@ -90,7 +91,7 @@ def solve_and_report(arguments: Namespace, build: Build) -> int:
     outputs = [*solving.csv_paths(arguments), arguments.plot, arguments.write_program]
     solving.check_outputs(outputs, inputs_of(arguments))
     if arguments.plot:
-        reports.check_picture(arguments.plot)
+        check_picture(arguments.plot)
     built = []
 
     def build_and_keep(**keywords: Any) -> "Application":

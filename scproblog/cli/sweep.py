@@ -8,6 +8,7 @@ from scproblog import reports
 from scproblog.cli import grid_reliability, networks, solving, theory_compression, viral_marketing
 from scproblog.clock import Deadline
 from scproblog.errors import InputError, LimitError
+from scproblog.figures import check_picture
 from scproblog.modelling import Model
 from scproblog.options import Options
 
@@ -71,7 +72,7 @@ def run(arguments: Namespace) -> int:
     outputs = [*solving.csv_paths(arguments), arguments.plot]
     solving.check_outputs(outputs, networks.inputs_of(arguments))
     if arguments.plot:
-        reports.check_picture(arguments.plot)
+        check_picture(arguments.plot)
     options = solving.options_of(arguments)
     deadline = Deadline.after(Options(**options).time_limit)
     subject = _subject(arguments, points[0], deadline)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
+from scproblog.figures import GREY, ORANGE, drawing, shortened
 from scproblog.files import StrPath
 from scproblog.modelling import Result
-from scproblog.reports.pictures import GREY, ORANGE, drawing, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

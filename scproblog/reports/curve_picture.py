@@ -1,53 +1,19 @@
-"""Figures, and the picture of a trade-off curve. Nothing here opens a window."""
+"""The picture of a trade-off curve."""
 
 from __future__ import annotations
 
-import importlib.util
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from scproblog.errors import InputError, Location, UnsupportedError
-from scproblog.files import StrPath, replacing
+from scproblog.figures import BLUE, GREY, ORANGE, drawing, shortened
+from scproblog.files import StrPath
 from scproblog.outcome import Status
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from scproblog.reports.curves import Curve
-
-FORMATS = (".png", ".svg", ".pdf")
-BLUE, ORANGE, GREY = "#1f5fa8", "#e8590c", "#9aa0a6"
-
-
-def check_picture(path: StrPath | None) -> None:
-    """Refuse a picture that cannot be made, before the work that it shows is done."""
-    if path is not None and Path(path).suffix.lower() not in FORMATS:
-        raise InputError(f"end the name in one of {', '.join(FORMATS)}", Location(str(path)))
-    if not all(map(importlib.util.find_spec, ("matplotlib", "networkx"))):
-        raise UnsupportedError("pictures need matplotlib and networkx: install scproblog[plot]")
-
-
-@contextmanager
-def drawing(path: StrPath | None, size: tuple[float, float]) -> Iterator[tuple[Figure, Axes]]:
-    """A figure in which names are plain text, saved at the end if there is a path."""
-    check_picture(path)
-    import matplotlib
-    from matplotlib.figure import Figure
-
-    plain_text = matplotlib.rc_context({"text.parse_math": False, "text.usetex": False})
-    with plain_text, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = Figure(figsize=size, layout="constrained")
-        yield figure, figure.add_subplot()
-        if path is not None:
-            with replacing(path) as scratch:
-                figure.savefig(scratch, dpi=150)
 
 
 def plot_curve(curve: Curve, path: StrPath | None = None) -> Figure:
@@ -77,8 +43,3 @@ def plot_curve(curve: Curve, path: StrPath | None = None) -> Figure:
         axes.grid(alpha=0.25)
         axes.legend(frameon=False)
     return figure
-
-
-def shortened(name: str, width: int) -> str:
-    name = "".join(character if character.isprintable() else " " for character in name)
-    return name if len(name) <= width else name[: width - 1] + "…"

@@ -18,7 +18,14 @@ from scproblog.applications.application import (
     solve_in_time,
     term,
 )
-from scproblog.applications.network import NODE, PROBABILITY, Network, read_network, read_nodes
+from scproblog.applications.network import (
+    NODE,
+    PROBABILITY,
+    Network,
+    folded,
+    read_network,
+    read_nodes,
+)
 from scproblog.arrays import Floats
 from scproblog.clock import NEVER, Deadline
 from scproblog.errors import InputError, Location
@@ -122,7 +129,8 @@ class ViralMarketing(Application):
         chances = table.probabilities("success") if "success" in table else success
         self._success = people.by_node(chances, success)[eligible]
         self._values = people.by_node(table.numbers("value", 1), 1.0)
-        self._groups = people.by_node(table.text("group").tolist() if "group" in table else "", "")
+        groups = list(map(folded, table.text("group").tolist())) if "group" in table else ""
+        self._groups = people.by_node(groups, "")
 
         super().__init__(network, self._names, costs)
         self.buys = self.model.atoms(len(network.nodes))
@@ -145,12 +153,12 @@ class ViralMarketing(Application):
         model.query(self.buys, self.network.nodes)
 
     def _cap(self, group: str, cap: float) -> None:
-        members = self._groups == group
+        members = self._groups == folded(group)
         if not group or not members.any():
             known = ", ".join(sorted(set(self._groups) - {""})[:10])
             advice = f"the groups are {known}" if known else "give the nodes a column `group`"
             raise InputError(f"nobody is in the group {group!r}; {advice}")
-        element = f"buys(P) => 1 :- belongs(P, {term(group)})."
+        element = f"buys(P) => 1 :- belongs(P, {term(folded(group))})."
         self._bound(f"cap:{group}", Total(self.buys[members].sum(), element), upper=cap)
 
     def highlights(self, result: Result) -> Highlights:

@@ -1,7 +1,9 @@
 """A network as arrays, read from a table of edges."""
 
 import json
+import logging
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -142,12 +144,16 @@ def read_network(
     if not len(table):
         raise InputError("the table has no edges", Location(table.origin))
     nodes, source, target = _number_nodes(table)
+    for column in columns:
+        if column.probability and column.name in table:
+            table.probabilities(column.name)  # also in the rows that are about to be dropped
     directed = not undirected
     if is_graph(edges):
         directed &= edges.is_directed()
         merge_repeats &= not edges.is_multigraph()
     network = Network(nodes, source, target, directed, table)
     _refuse_unknown_header(network)
+    _warn_of_lookalikes(network)
     if is_graph(edges):
         network, _ = read_nodes(network, edges, [NODE], deadline)
     if (source == target).all():
@@ -190,6 +196,29 @@ def _refuse_unknown_header(network: Network) -> None:
             f"{names[0]!r} and {names[1]!r} may be headings or an edge apart from all others; "
             "start the file with the header source, target",
         )
+
+
+def folded(name: str) -> str:
+    """A name without the differences that a reader overlooks."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
+def _warn_of_lookalikes(network: Network) -> None:
+    """Names stay as typed, but `Ada` beside `ADA` or `Ada.` is more often a slip than not."""
+    seen: dict[str, int] = {}
+    for node, name in enumerate(network.nodes):
+        if name.isascii() and name.isdigit():
+            continue
+        other = seen.setdefault(folded(name), node)
+        if other != node:
+            row = int(((network.source == node) | (network.target == node)).argmax())
+            logging.getLogger("scproblog").warning(
+                "%s: warning: %r and %r are two nodes; if they are one, spell them alike",
+                network.table.location(row),
+                name,
+                network.nodes[other],
+            )
+            return
 
 
 def _without_repeats(network: Network, merge: bool, takes_names: bool) -> Network:

@@ -11,6 +11,7 @@ from scproblog.tables.numbers import readings
 
 SPACES = " "
 SEPARATORS = ("\t", ";", ",", "|")
+LONGEST_LINE = 130_000  # the csv module refuses longer cells
 
 _REMARK = re.compile(r"\s*(#|%\s|%$|```)")
 _REMARK_AFTER_CELLS = re.compile(r"\s#(\s.*)?$")
@@ -55,21 +56,22 @@ def _separator(lines: Sequence[str]) -> str:
     sample = lines[len(lines) // 2 :][:40]
     if all(_SPACED_WITH_DECIMAL_COMMAS.match(line) for line in sample):
         return SPACES
-    for separator in SEPARATORS:
-        if 2 * sum(len(_cells(line, separator)) > 1 for line in sample) > len(sample):
-            return separator
-    for separator in SEPARATORS:
-        if len(_cells(lines[0], separator)) > 1:
-            return separator
+    for part in (sample, lines[:1]):
+        for separator in SEPARATORS:
+            if 2 * sum(len(_split(line, separator)) > 1 for line in part) > len(part):
+                return separator
     return SPACES if all(len(_cells(line, SPACES)) > 1 for line in sample) else ","
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line[:LONGEST_LINE]], delimiter=separator, skipinitialspace=True), [])
 
 
 def _cells(line: str, separator: str) -> list[str]:
     """The cells of a line, up to the last that is filled."""
     if separator == SPACES:
         line = _REMARK_AFTER_CELLS.sub("", line.strip()).replace("\t", " ")
-    row = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
-    cells = [cell.strip() for cell in row]
+    cells = [cell.strip() for cell in _split(line, separator)]
     while cells and not cells[-1]:
         cells.pop()
     return cells

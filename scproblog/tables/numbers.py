@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 POINT, COMMA = ".", ","
+_CURRENCIES = "$€£¥ "
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -23,7 +24,7 @@ def readings(text: str, percent: bool = False) -> dict[str, float]:
 
     `percent` says that it is a percentage even without the sign.
     """
-    text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").strip(_CURRENCIES)
     values = {}
     for mark, pattern in _PATTERNS.items():
         if match := pattern.fullmatch(text):

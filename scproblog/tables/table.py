@@ -119,8 +119,9 @@ class Table:
         if rows.any():
             row = int(rows.argmax())
             (cell,) = self.select(np.arange(len(self)) == row).text(column).tolist()
+            heading = self.headings.get(column) or column
             shown = f" {cell[:80]!r}" if cell else ""
-            raise self.error(row, f"the {column}{shown} {cause}")
+            raise self.error(row, f"the cell{shown} in column {heading!r} {cause}")
 
     def text(self, column: str) -> Text:
         cells = self.cells[column]

@@ -156,7 +156,7 @@ class Model(Statement):
         """Call the pipeline, and once more to sample if `auto` was stopped while compiling."""
 
         def attempt(options: Options) -> Any:
-            listed = *before, options, runner.deadline, self._cache, *after
+            listed = (*before, options, runner.deadline), self._cache, after
             return runner.call(jobs.in_pipeline, function, *listed, cache=self._cache)
 
         options = runner.options

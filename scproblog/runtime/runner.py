@@ -1,9 +1,9 @@
 """The jobs of one call of the API, under one clock."""
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from scproblog.clock import Deadline
 from scproblog.events import Cached, Event, Stage
@@ -12,7 +12,10 @@ from scproblog.outcome import Outcome
 from scproblog.runtime.supervisor import run
 
 T = TypeVar("T")
-Cache = dict[Hashable, object]
+Cache = dict[Any, Any]
+
+# Every job is sent the whole cache, so it must not grow with the number of jobs.
+_MOST_CACHED = 8
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ class Runner:
                 self.record(event)
             elif cache is not None:
                 cache[event.key] = event.value
+                if len(cache) > _MOST_CACHED:
+                    del cache[next(iter(cache))]
 
         return run(
             function,

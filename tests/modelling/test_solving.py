@@ -60,11 +60,9 @@ def test_another_bound_grounds_and_compiles_nothing(solver):
     model = Model.from_file(MARKETING)
     model.add(model.atom("buys(a)") <= 1, name="cap")
     first = model.solve(2, solver=solver)
-    compiled = dict(model._cache)
     model.set_bounds("cap", upper=0.3)
     second = model.solve(3, solver=solver)
-    assert "ground" in first.seconds and "ground" not in second.seconds
-    assert compiled and all(model._cache[key] is compiled.get(key) for key in model._cache)
+    assert {"ground", "compile"} <= first.seconds.keys() - second.seconds.keys()
     assert second.objective == pytest.approx(model.solve(3, solver="enumerate").objective)
 
 

@@ -1,0 +1,1 @@
+"""ProbLog's engine, for the whole language, with its faults worked round."""

@@ -1,0 +1,110 @@
+"""Replacing nodes of a ground program by other literals.
+
+An *image* is an array that gives, for each node, the literal that takes its place.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from scproblog.arrays import Bools, Ints, offsets
+from scproblog.program.ground import ATOM, CHOICE, FALSE, NO_GROUP, TRUE, UNUSED, GroundProgram
+
+
+def identity(program: GroundProgram) -> Ints:
+    return np.arange(program.node_count, dtype=np.int32)
+
+
+def apply(image: Ints, literals: Ints) -> Ints:
+    return image[np.abs(literals)] * np.sign(literals)
+
+
+def certain_atoms(program: GroundProgram) -> Ints:
+    """The image that puts TRUE or FALSE for the atoms that propagation settles."""
+    image, lengths = identity(program), np.diff(program.rule_start)
+    rule_counts = np.diff(program.first_rule)
+    image[(program.kind == ATOM) & (rule_counts == 0) & (image != UNUSED)] = FALSE
+    image[program.rule_head[lengths == 0]] = TRUE
+    nodes = np.abs(program.rule_body)
+    queue = np.unique(nodes[np.abs(image[nodes]) == TRUE]).tolist()
+    if not queue:
+        return image
+    order = np.argsort(nodes, kind="stable")
+    start = offsets(np.bincount(nodes, minlength=program.node_count)).tolist()
+    rules = np.repeat(np.arange(len(lengths)), lengths)[order].tolist()
+    signs = np.sign(program.rule_body)[order].tolist()
+    heads, values = program.rule_head.tolist(), image.tolist()
+    unproved, alive = lengths.tolist(), rule_counts.tolist()
+    for node in queue:
+        for use in range(start[node], start[node + 1]):
+            rule, head = rules[use], heads[rules[use]]
+            if unproved[rule] < 0 or abs(values[head]) == TRUE:
+                continue
+            if signs[use] * values[node] == TRUE:
+                unproved[rule] -= 1
+            else:
+                unproved[rule] = -1
+                alive[head] -= 1
+            if unproved[rule] == 0 or alive[head] == 0:
+                values[head] = TRUE if alive[head] else FALSE
+                queue.append(head)
+    return np.array(values, np.int32)
+
+
+def synonyms(program: GroundProgram) -> Ints:
+    """The image that puts a literal for each atom that has that literal as its only body."""
+    image = identity(program)
+    single = np.diff(program.rule_start) == 1
+    heads, literals = program.rule_head[single], program.rule_body[program.rule_start[:-1][single]]
+    image[heads] = literals
+    others = np.concatenate((program.rule_head[~single], heads[image[heads] != literals]))
+    image[others] = others
+    return image
+
+
+def bare_heads(program: GroundProgram) -> Ints:
+    """The image that puts its coin or choice for each head of an annotation with nothing else."""
+    image = synonyms(program)
+    return np.where(program.kind[np.abs(image)] != ATOM, image, identity(program))
+
+
+def choice_synonyms(program: GroundProgram) -> Ints:
+    """The image that puts a choice's literal for each atom that equals it through synonyms."""
+    image = synonyms(program)
+    for _ in range(program.node_count.bit_length()):
+        image = apply(image, image)
+    return np.where(program.kind[np.abs(image)] == CHOICE, image, identity(program))
+
+
+def rewrite(program: GroundProgram, image: Ints) -> GroundProgram:
+    """Use the image in all bodies. The nodes that it replaces lose their rules."""
+    body = apply(image, program.rule_body)
+    lengths = np.diff(program.rule_start)
+    kept = (image[program.rule_head] == program.rule_head) & (_count(program, body == FALSE) == 0)
+    stays = np.repeat(kept, lengths) & (body != TRUE)
+    return replace(
+        program,
+        rule_head=program.rule_head[kept],
+        rule_start=offsets(_count(program, stays)[kept]),
+        rule_body=body[stays],
+    )
+
+
+def compact(program: GroundProgram, kept: Bools) -> tuple[GroundProgram, Ints]:
+    """Drop nodes that no rule mentions. Returns the image from old numbers to new ones too."""
+    number = (np.cumsum(kept) - 1).astype(np.int32)
+    group, new = program.group[kept], number.tolist()
+    return replace(
+        program,
+        kind=program.kind[kept],
+        probability=program.probability[kept],
+        group=np.where(group == NO_GROUP, group, number[group]),
+        rule_head=number[program.rule_head],
+        rule_body=apply(number, program.rule_body),
+        origins={new[node]: origin for node, origin in program.origins.items()},
+    ), number
+
+
+def _count(program: GroundProgram, marked: Bools) -> Ints:
+    """How many literals of each body are marked."""
+    return np.diff(offsets(marked)[program.rule_start])

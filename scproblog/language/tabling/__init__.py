@@ -1,0 +1,1 @@
+"""Our own engine, for programs whose calls and answers are ground wherever they are not free."""

@@ -45,7 +45,7 @@ def _sections(result: Result) -> list[tuple[str, list[str]]]:
     stopped = "" if result.stop is Stop.FINISHED else f" ({result.stop})"
     probabilities = (f"{name} = {value:.6g}" for name, value in result.probabilities.items())
     constraints = map(_constraint, result.constraints.values())
-    sizes = ", ".join(f"{size:,} {name.replace('_', ' ')}" for name, size in result.sizes.items())
+    sizes = ", ".join(f"{name.replace('_', ' ')} {size:,}" for name, size in result.sizes.items())
     seconds = ", ".join(f"{stage} {time:.2f}" for stage, time in result.seconds.items())
     sections = {
         "status": [f"{result.status}{stopped}"],

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from scproblog.errors import InputError, Location
-from scproblog.files import StrPath, replacing
+from scproblog.files import StrPath
 from scproblog.language.source import Source, read_source
 from scproblog.modelling import jobs
 from scproblog.modelling.checks import unknown_name
@@ -144,9 +144,8 @@ class Model(Statement):
             raise InputError("end the name in .lp or .mps to pick a format", Location(str(path)))
         runner = _runner(options, progress)
         problem = self.problem(budget, runner)
-        with replacing(path) as scratch:
-            arguments = problem, runner.options, runner.deadline, self._cache, scratch
-            runner.call(jobs.export, *arguments, cache=self._cache)
+        arguments = problem, runner.options, runner.deadline, self._cache, Path(path)
+        runner.call(jobs.export, *arguments, cache=self._cache)
 
     def __repr__(self) -> str:
         origin = f" of {self._source.source.name}" if isinstance(self._source, ProgramText) else ""
@@ -164,7 +163,9 @@ class Model(Statement):
             return attempt(options)
         except StoppedError as stopped:
             may_sample = options.solver == "auto" and not options.exact
-            if stopped.stage != "compile" or not may_sample or runner.deadline.passed:
+            # An incumbent from an earlier diagram is exact, which is worth more than an estimate.
+            empty_handed = stopped.stage == "compile" and runner.outcome.taken is None
+            if not (may_sample and empty_handed) or runner.deadline.passed:
                 raise
             answer = attempt(replace(options, solver="sample"))
             if isinstance(answer, Outcome):

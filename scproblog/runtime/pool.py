@@ -14,7 +14,7 @@ from typing import IO, cast
 
 _BOOTSTRAP = """
 import sys
-_, lifeline, preload, *sys.path[:] = sys.argv
+_, lifeline, preload, *sys.path[:0] = sys.argv
 from scproblog.runtime.worker import main
 main(int(lifeline), preload.split())
 """
@@ -108,7 +108,8 @@ if os.name == "posix":
 
 def _import_path() -> list[str]:
     """The caller's, less the folders where a user's `random.py` would shadow the real one."""
-    script = getattr(sys.modules["__main__"], "__file__", None) or ""
-    unsafe = {os.path.realpath(os.curdir), os.path.dirname(os.path.realpath(script or "_"))}
+    unsafe, main = {os.path.realpath(os.curdir)}, sys.modules["__main__"]
+    if main.__spec__ is None and hasattr(main, "__file__"):  # a script, not `python -m`
+        unsafe.add(os.path.dirname(os.path.realpath(main.__file__ or "")))
     kept = [os.path.abspath(entry) for entry in sys.path if os.path.realpath(entry) not in unsafe]
     return [*kept, os.path.abspath(os.path.join(__file__, *[os.pardir] * 3))]

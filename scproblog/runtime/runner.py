@@ -52,7 +52,8 @@ class Runner:
     def seconds(self) -> dict[str, float]:
         """By stage, and in `total`."""
         self._close_stage()
-        return {**self._seconds, "total": self._stage_began - self._began}
+        seconds = {**self._seconds, "total": self._stage_began - self._began}
+        return {stage: round(spent, 6) for stage, spent in seconds.items()}
 
     def call(self, function: Callable[..., T], *arguments: object, cache: Cache | None = None) -> T:
         """`run` the job under the limits, and put what it caches in `cache`."""

@@ -4,10 +4,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from scproblog.cli import Exit, asking, solving
+from scproblog.figures import check_picture
 from scproblog.files import replacing
 from scproblog.inference import Explanation, explain
 from scproblog.inference.explanation import NoStrategyError
-from scproblog.inference.plot import check_plot
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> int:
     outputs = arguments.csv, arguments.plot, arguments.sdd_dot, arguments.vtree_dot
     solving.check_outputs(outputs, [arguments.file])
     if arguments.plot is not None:
-        check_plot(arguments.plot)
+        check_picture(arguments.plot)
     try:
         with solving.live_progress() as progress:
             explanation = explain(

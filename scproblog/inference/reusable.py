@@ -32,6 +32,7 @@ from scproblog.inference.states import chances_under, require_known
 from scproblog.modelling import Model
 from scproblog.modelling.strategies import Strategy
 from scproblog.options import Options
+from scproblog.program.ground import GroundProgram
 from scproblog.program.problem import Problem
 from scproblog.runtime.runner import OnProgress, Runner
 
@@ -161,7 +162,7 @@ class Inference:
         compiled, queries = self._compiled, problem.query_literals.tolist()
         if (
             compiled is None
-            or compiled.states.program is not problem.program
+            or not _same(compiled.states.program, problem.program)
             or queries != self._queries
             or any(compiled.states.of_node[abs(literal)] < 0 for literal in observable)
         ):
@@ -169,6 +170,15 @@ class Inference:
             self._compiled, self._queries = compiled, queries
             self.compilations += 1
         return compiled
+
+
+def _same(old: GroundProgram, new: GroundProgram) -> bool:
+    """Looking up a fact grounds the text again, but leaves the ground program as it was."""
+    arrays = ("kind", "group", "rule_head", "rule_start", "rule_body")
+    return old is new or (
+        (old.origins, old.choice_names) == (new.origins, new.choice_names)
+        and all(np.array_equal(getattr(old, name), getattr(new, name)) for name in arrays)
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,126 @@
+"""LP and MPS files, with every number written so that it reads back exactly."""
+
+import json
+import math
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from scproblog.circuit.task import Task
+from scproblog.errors import InputError, Location
+from scproblog.files import StrPath, replacing
+from scproblog.linear.affine import Form
+from scproblog.linear.encoding import encode
+
+_LINE_WIDTH = 200  # some readers stop at 255 characters
+
+
+@dataclass(frozen=True)
+class _Listing:
+    """A model as both formats want it: named columns, and rows with one bound each."""
+
+    legend: list[str]
+    names: list[str]
+    integer: list[bool]
+    maximize: bool
+    costs: list[float]
+    offset: float
+    rows: list[tuple[Form, str, float]]
+    products: Sequence[tuple[int, int, int]]
+
+
+def write_task(task: Task, choice_names: Sequence[str], maximize: bool, path: StrPath) -> None:
+    """Write the model of a task, in the format that the suffix names.
+
+    Without `maximize`, the task's objective is the negation of the one to write. Column `x<i>` is
+    choice i, whose name stands in a comment as a JSON string.
+    """
+    lines = {".lp": _lp_lines, ".mps": _mps_lines}.get(Path(path).suffix.lower())
+    if lines is None:
+        raise InputError("a model file must end in .lp or .mps", Location(str(path)))
+    listing = _listing(task, choice_names, maximize)
+    with replacing(path) as scratch, scratch.open("w", encoding="ascii", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines(listing))
+
+
+def _listing(task: Task, choice_names: Sequence[str], maximize: bool) -> _Listing:
+    model, sign = encode(task), 1.0 if maximize else -1.0
+    rows = []
+    for terms, lower, upper in model.rows:
+        sides = [("=", lower)] if lower == upper else [(">=", lower), ("<=", upper)]
+        rows += [(terms or {0: 0.0}, sense, end) for sense, end in sides if math.isfinite(end)]
+    costs = (sign * model.costs).tolist() or [0.0]  # neither format can do without a column
+    return _Listing(
+        legend=[line for entry in enumerate(choice_names) for line in _legend(*entry)],
+        names=[f"{'x' if c < len(choice_names) else 'y'}{c}" for c in range(len(costs))],
+        integer=model.integer.tolist() or [False],
+        maximize=maximize,
+        costs=costs,
+        offset=sign * model.offset,
+        rows=rows,
+        products=model.products,
+    )
+
+
+def _legend(choice: int, name: str) -> Iterator[str]:
+    piece = _LINE_WIDTH // 12  # JSON takes up to 12 characters for one
+    whole = len(json.dumps(name)) <= _LINE_WIDTH
+    for part in [name] if whole else (name[at : at + piece] for at in range(0, len(name), piece)):
+        yield f"x{choice} {json.dumps(part)}"
+
+
+def _number(value: float) -> str:
+    """The shortest text that reads back exactly, with a sign."""
+    return f"{float(value) + 0.0:+}"
+
+
+def _lp_lines(listing: _Listing) -> Iterator[str]:
+    names = listing.names
+
+    def wrapped(label: str, terms: Iterable[tuple[int, float]], end: str) -> list[str]:
+        words = [label, *(f"{_number(value)}~{names[column]}" for column, value in terms), end]
+        lines = textwrap.wrap(" ".join(words), _LINE_WIDTH, break_on_hyphens=False)
+        return [" " + line.replace("~", " ") for line in lines]
+
+    yield from (f"\\ {line}" for line in listing.legend)
+    yield "Maximize" if listing.maximize else "Minimize"
+    yield from wrapped("objective:", enumerate(listing.costs), _number(listing.offset))
+    yield "Subject To"
+    for index, (terms, sense, end) in enumerate(listing.rows):
+        yield from wrapped(f"r{index}:", terms.items(), f"{sense}~{_number(end)}")
+    for index, (product, left, right) in enumerate(listing.products):
+        yield f" q{index}: - {names[product]} + [ {names[left]} * {names[right]} ] = 0"
+    yield "Bounds"
+    yield from (f" 0 <= {name} <= 1" for name in names)
+    yield "Generals"
+    yield from (f" {name}" for name, whole in zip(names, listing.integer, strict=True) if whole)
+    yield "End"
+
+
+def _mps_lines(listing: _Listing) -> Iterator[str]:
+    names = listing.names
+    entries = [[("objective", cost)] for cost in listing.costs]
+    yield from (f"* {line}" for line in listing.legend)
+    yield from ("NAME scproblog", "OBJSENSE", "    MAX" if listing.maximize else "    MIN")
+    yield from ("ROWS", " N objective")
+    for index, (terms, sense, _) in enumerate(listing.rows):
+        yield f" {'ELG'['=<>'.index(sense[0])]} r{index}"
+        for column, value in terms.items():
+            entries[column].append((f"r{index}", value))
+    for index, (product, _, _) in enumerate(listing.products):
+        yield f" E q{index}"
+        entries[product].append((f"q{index}", -1.0))
+    yield "COLUMNS"
+    for name, column_entries in zip(names, entries, strict=True):
+        yield from (f"    {name} {row} {_number(value)}" for row, value in column_entries)
+    yield from ("RHS", f"    rhs objective {_number(-listing.offset)}")
+    yield from (f"    rhs r{index} {_number(row[2])}" for index, row in enumerate(listing.rows))
+    yield "BOUNDS"
+    for name, whole in zip(names, listing.integer, strict=True):
+        yield f" BV bounds {name}" if whole else f" UP bounds {name} 1"
+    for index, (_, left, right) in enumerate(listing.products):
+        yield f"QCMATRIX q{index}"
+        yield f"    {names[left]} {names[right]} 0.5"
+        yield f"    {names[right]} {names[left]} 0.5"
+    yield "ENDATA"

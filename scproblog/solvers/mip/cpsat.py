@@ -1,0 +1,99 @@
+"""CP-SAT, on the model in fixed point.
+
+Every row is loosened by all that rounding can cost, so the integers nearest to a solution are a
+solution: no strategy is lost, and a bound stays a bound.
+"""
+
+import math
+from typing import NamedTuple
+
+from ortools.sat.python import cp_model
+
+from scproblog.linear import LinearModel
+from scproblog.linear.affine import Form
+from scproblog.linear.model import power_of_two
+from scproblog.program.problem import FEASIBILITY_TOLERANCE
+from scproblog.solvers.mip.run import Run
+
+# Steps of a continuous column from 0 to 1. All domains together must fit in 64 bits, and a
+# product has the square of its factors' steps.
+STEPS, STEPS_WITH_PRODUCTS = 2**28, 2**20
+LARGEST_SUM = 2.0**52
+
+
+class _Rounded(NamedTuple):
+    """An integer sum that is within `error` of `scale` times a real one."""
+
+    total: cp_model.LinearExpr
+    scale: float
+    error: float
+
+
+class _FixedPoint:
+    def __init__(self, model: LinearModel) -> None:
+        self.native = cp_model.CpModel()
+        fine = STEPS_WITH_PRODUCTS if model.products else STEPS
+        self.steps = [1 if integer else fine for integer in model.integer.tolist()]
+        self.columns = [self.native.new_int_var(0, steps, "") for steps in self.steps]
+        for terms, lower, upper in model.rows:
+            self.require(self.rounded(terms), lower, upper)
+        for product, left, right in model.products:
+            exact = self.native.new_int_var(0, fine * fine, "")
+            self.native.add_multiplication_equality(exact, self.columns[left], self.columns[right])
+            self.native.add_linear_constraint(
+                exact - fine * self.columns[product], -2 * fine, 2 * fine
+            )
+
+    def rounded(self, terms: Form) -> _Rounded:
+        scale = power_of_two(LARGEST_SUM / (sum(map(abs, terms.values())) or 1.0))
+        weights, error = [], 0.0
+        for column, coefficient in terms.items():
+            steps = self.steps[column]
+            weights.append(round(coefficient * scale / steps))
+            error += abs(weights[-1] * steps - coefficient * scale)
+            error += abs(weights[-1]) / 2 if steps > 1 else 0.0
+        total = cp_model.LinearExpr.weighted_sum([self.columns[c] for c in terms], weights)
+        return _Rounded(total, scale, error)
+
+    def require(self, rounded: _Rounded, lower: float, upper: float = math.inf) -> None:
+        slack = rounded.error + FEASIBILITY_TOLERANCE * LARGEST_SUM
+        ends = lower * rounded.scale - slack, upper * rounded.scale + slack
+        low, high = (round(min(max(end, -2 * LARGEST_SUM), 2 * LARGEST_SUM)) for end in ends)
+        self.native.add_linear_constraint(rounded.total, low, high)
+
+
+class _Listener(cp_model.CpSolverSolutionCallback):
+    def __init__(self, run: Run, columns: list[cp_model.IntVar]) -> None:
+        super().__init__()
+        self._run, self._columns = run, columns
+
+    def on_solution_callback(self) -> None:
+        self._run.found([self.value(column) for column in self._columns])
+
+
+def maximize(run: Run) -> float:
+    fixed = _FixedPoint(run.model)
+    objective = fixed.rounded({c: cost for c, cost in enumerate(run.model.costs.tolist()) if cost})
+    fixed.require(objective, run.cutoff)
+    fixed.native.maximize(objective.total)
+
+    solver = cp_model.CpSolver()
+    solver.parameters.max_time_in_seconds = run.deadline.remaining
+    solver.parameters.absolute_gap_limit = run.gap * objective.scale
+    solver.parameters.catch_sigint_signal = False
+    solver.parameters.num_workers = 1
+    solver.parameters.linearization_level = 2
+
+    def real(bound: float) -> float:
+        return (bound + objective.error) / objective.scale
+
+    def listen(bound: float) -> None:
+        if run.bounded(real(bound)):
+            solver.stop_search()
+
+    solver.best_bound_callback = listen
+    status = solver.solve(fixed.native, _Listener(run, fixed.columns))
+    if status == cp_model.INFEASIBLE:
+        return -math.inf
+    sound = status in (cp_model.OPTIMAL, cp_model.FEASIBLE)
+    return real(solver.best_objective_bound) if sound else math.inf

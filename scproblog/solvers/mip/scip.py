@@ -1,0 +1,93 @@
+"""SCIP, through the MathOpt interface of OR-Tools."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+import numpy as np
+from ortools.math_opt import model_pb2
+from ortools.math_opt.python import mathopt
+
+from scproblog.linear import LinearModel
+from scproblog.solvers.mip.run import TOLERANCE, Run
+
+_Reason = mathopt.TerminationReason
+_LONGEST_SECONDS = 1e9
+
+
+def maximize(run: Run) -> float:
+    native = mathopt.Model.from_model_proto(_proto(run.model))
+    columns = [native.get_variable(column) for column in range(run.model.column_count)]
+    integers = [column for column in columns if column.integer]
+    for product, left, right in run.model.products:
+        excess = columns[product] - columns[left] * columns[right]
+        native.add_quadratic_constraint(expr=excess, lb=0.0, ub=0.0)
+
+    def listen(data: mathopt.CallbackData) -> mathopt.CallbackResult:
+        if data.event == mathopt.Event.MIP_SOLUTION and data.solution is not None:
+            run.found([data.solution[column] for column in integers])
+        return mathopt.CallbackResult(terminate=run.bounded(data.mip_stats.dual_bound))
+
+    events = mathopt.CallbackRegistration(
+        events={mathopt.Event.MIP_SOLUTION, mathopt.Event.MIP_NODE},
+        mip_solution_filter=mathopt.VariableFilter(filtered_items=integers),
+        mip_node_filter=mathopt.VariableFilter(filtered_items=[]),
+    )
+    with _without_stderr():
+        result = mathopt.solve(
+            native, mathopt.SolverType.GSCIP, params=_settings(run), callback_reg=events, cb=listen
+        )
+    if result.has_primal_feasible_solution():
+        run.found(result.variable_values(integers))
+    reason = result.termination.reason
+    if reason in (_Reason.INFEASIBLE, _Reason.INFEASIBLE_OR_UNBOUNDED):
+        return -math.inf
+    sound = reason in (_Reason.OPTIMAL, _Reason.FEASIBLE, _Reason.NO_SOLUTION_FOUND)
+    return result.termination.objective_bounds.dual_bound if sound else math.inf
+
+
+def _settings(run: Run) -> mathopt.SolveParameters:
+    settings = mathopt.SolveParameters(
+        time_limit=timedelta(seconds=min(run.deadline.remaining, _LONGEST_SECONDS)),
+        relative_gap_tolerance=0.0,
+        absolute_gap_tolerance=run.gap,
+    )
+    settings.gscip.real_params["numerics/feastol"] = TOLERANCE
+    if math.isfinite(run.cutoff):  # the strategy in hand is usually the best: only prove it
+        settings.gscip.objective_limit = run.cutoff  # `cutoff_limit` gives an unreadable result
+        settings.heuristics = mathopt.Emphasis.OFF
+    return settings
+
+
+def _proto(model: LinearModel) -> model_pb2.ModelProto:
+    proto, count = model_pb2.ModelProto(), model.column_count
+    proto.variables.ids.extend(range(count))
+    proto.variables.lower_bounds.extend([0.0] * count)
+    proto.variables.upper_bounds.extend([1.0] * count)
+    proto.variables.integers.extend(model.integer.tolist())
+    proto.objective.maximize = True
+    proto.objective.linear_coefficients.ids.extend(range(count))
+    proto.objective.linear_coefficients.values.extend(model.costs.tolist())
+    lower, upper = model.row_bounds()
+    proto.linear_constraints.ids.extend(range(len(lower)))
+    proto.linear_constraints.lower_bounds.extend(lower.tolist())
+    proto.linear_constraints.upper_bounds.extend(upper.tolist())
+    start, columns, coefficients = model.matrix()
+    matrix = proto.linear_constraint_matrix
+    matrix.row_ids.extend(np.repeat(np.arange(len(lower)), np.diff(start)).tolist())
+    matrix.column_ids.extend(columns.tolist())
+    matrix.coefficients.extend(coefficients.tolist())
+    return proto
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    """Any callback makes SCIP print two harmless lines that begin with ERROR."""
+    with open(os.devnull, "wb") as nowhere, open(os.dup(2), "wb") as stderr:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)

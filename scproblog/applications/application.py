@@ -25,6 +25,7 @@ from scproblog.outcome import Status, Stop
 class Total:
     """A weighted sum, in the model and as the element of a block in the written program."""
 
+    label: str
     expression: Expression
     element: str
 
@@ -66,6 +67,11 @@ class Application(ABC):
         self._objective: tuple[str, Total]
         self._cost: Total
         self._bounds: dict[str, str] = {}
+
+    @property
+    def objective_label(self) -> str:
+        """What the objective measures, in a few words."""
+        return self._objective[1].label
 
     def solve(self, **options: Any) -> Result:
         """Takes the options of `Model.solve`, other than the budget."""

@@ -114,7 +114,7 @@ class TheoryCompression(Application):
         super().__init__(network, network.edge_names, np.ones(len(self._chances)))
         self.connected = self._state_connections(Location(table.origin))
         self.model.query(self.connected, self._pair_names)
-        kept = Total(self.decisions.sum(), "keep(E) => 1 :- edge(E, _, _, _).")
+        kept = Total("edges kept", self.decisions.sum(), "keep(E) => 1 :- edge(E, _, _, _).")
         self._aim(self._total(self._wanted, "wanted"), kept, budget, target)
         if cap is not None:
             self._bound("cap", self._total(~self._wanted, "unwanted"), upper=cap)
@@ -142,15 +142,15 @@ class TheoryCompression(Application):
 
     def _total(self, pairs: Bools, kind: str) -> Total:
         element = f"path(S, T) => Weight :- pair(Row, S, T, Weight, {kind})."
-        return Total(self._weights[pairs] @ self.connected[pairs], element)
+        return Total(f"{kind} probability", self._weights[pairs] @ self.connected[pairs], element)
 
     def highlights(self, result: Result) -> Highlights:
-        size = len(self.network.nodes)
         chances = [result.probabilities.get(name, np.nan) for name in self._pair_names]
-        counts = np.bincount(self._goals, minlength=size)
+        highest = np.full(len(self.network.nodes), np.nan)
+        np.fmax.at(highest, self._goals, chances)
         return Highlights(
-            np.bincount(self._goals, chances, size) / np.where(counts, counts, np.nan),
-            "mean probability of the pairs that end here",
+            highest,
+            "probability of the likeliest pair that ends here",
             "kept",
             chosen_edges=self._taken(result, self.network.edge_names),
             sources=np.unique(self._origins),

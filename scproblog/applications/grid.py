@@ -109,9 +109,15 @@ class GridReliability(Application):
         self.powered = self.model.atoms(len(network.nodes))
         self._state_supply()
         self._aim(
-            Total(self._demand @ self.powered, "powered(N) => Demand :- node(N, Demand)."),
             Total(
-                self.costs @ self.decisions, "strengthen(L) => Cost :- line(L, _, _, _, _, Cost)."
+                "expected demand served",
+                self._demand @ self.powered,
+                "powered(N) => Demand :- node(N, Demand).",
+            ),
+            Total(
+                "cost",
+                self.costs @ self.decisions,
+                "strengthen(L) => Cost :- line(L, _, _, _, _, Cost).",
             ),
             budget,
             target,

@@ -136,8 +136,10 @@ class ViralMarketing(Application):
         self.buys = self.model.atoms(len(network.nodes))
         self._state_cascade()
         self._aim(
-            Total(self._values @ self.buys, "buys(P) => Value :- person(P, Value)."),
-            Total(costs @ self.decisions, "marketed(P) => Cost :- candidate(P, Cost, _)."),
+            Total(
+                "expected value", self._values @ self.buys, "buys(P) => Value :- person(P, Value)."
+            ),
+            Total("cost", costs @ self.decisions, "marketed(P) => Cost :- candidate(P, Cost, _)."),
             budget,
             target,
         )
@@ -159,7 +161,9 @@ class ViralMarketing(Application):
             advice = f"the groups are {known}" if known else "give the nodes a column `group`"
             raise InputError(f"nobody is in the group {group!r}; {advice}")
         element = f"buys(P) => 1 :- belongs(P, {term(folded(group))})."
-        self._bound(f"cap:{group}", Total(self.buys[members].sum(), element), upper=cap)
+        self._bound(
+            f"cap:{group}", Total("expected buyers", self.buys[members].sum(), element), upper=cap
+        )
 
     def highlights(self, result: Result) -> Highlights:
         return Highlights(

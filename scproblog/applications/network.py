@@ -144,6 +144,7 @@ def read_network(
     if not len(table):
         raise InputError("the table has no edges", Location(table.origin))
     nodes, source, target = _number_nodes(table)
+    table = table.without("source", "target")
     for column in columns:
         if column.probability and column.name in table:
             table.probabilities(column.name)  # also in the rows that are about to be dropped

@@ -38,8 +38,8 @@ def plot_curve(curve: Curve, path: StrPath | None = None) -> Figure:
                 heights, along = [0.04] * len(missing), axes.get_xaxis_transform()
                 axes.plot(missing, heights, marker, color=GREY, transform=along, label=str(status))
         axes.locator_params("x", integer=all(value == int(value) for value in values))
-        axes.set(xlabel=shortened(curve.over, 70), ylabel="objective")
+        axes.set(xlabel=shortened(curve.over, 70), ylabel=curve.objective_label)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
-        axes.legend(frameon=False)
+        figure.legend(loc="outside lower left", ncols=4, frameon=False)
     return figure

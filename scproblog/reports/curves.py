@@ -36,6 +36,7 @@ class Curve:
     over: str
     values: tuple[float, ...]
     results: tuple[Result, ...]
+    objective_label: str = "objective"
 
     def to_frame(self) -> pd.DataFrame:
         """One row a point."""
@@ -108,11 +109,12 @@ def sweep(
     runner = Runner(Options(**limits), options.get("progress"))
     deadline = Deadline.after(runner.options.time_limit)
     model = subject if isinstance(subject, Model) else subject.model
+    label = Curve.objective_label if isinstance(subject, Model) else subject.objective_label
     constraints = [c for c in model.problem(runner=runner).constraints if not c.hard]
 
     if over == "budget" and all(constraint.name != over for constraint in constraints):
         if isinstance(subject, Model) or (subject.costs == 1).all():
-            return Curve("budget", points, _over_counts(model, points, deadline, options))
+            return Curve("budget", points, _over_counts(model, points, deadline, options), label)
         subject.set_budget(subject.costs.sum())  # bounds nothing, once it is put back
         constraints = list(model.problem().constraints)
     constraint = _find(constraints, over)
@@ -123,7 +125,7 @@ def sweep(
         return model.solve(**keywords)
 
     try:
-        return Curve(constraint.name, points, _one_by_one(solve, points, deadline, options))
+        return Curve(constraint.name, points, _one_by_one(solve, points, deadline, options), label)
     finally:
         model.set_bounds(constraint.name, constraint.lower, constraint.upper)
 

@@ -37,10 +37,7 @@ def plot_network(application: Application, result: Result, path: StrPath | None 
     size = float(np.clip(9000 / len(nodes), 28, 330))
     with drawing(path, (9, 6.5) if len(nodes) <= 40 else (12, 9)) as (figure, axes):
         places = _layout(len(nodes), ends)
-        chosen = np.isin(edges, marks.chosen_edges)
-        arrows = network.directed and len(edges) <= MOST_ARROWS
-        _draw_edges(axes, places[ends[~chosen]], arrows, size, GREY, 0.9 if size > 50 else 0.3)
-        _draw_edges(axes, places[ends[chosen]], arrows, size, ORANGE, 2.8 if size > 50 else 1.6)
+        _draw_edges(axes, places, ends, np.isin(edges, marks.chosen_edges), network.directed, size)
         shades = _draw_nodes(axes, nodes, places, marks, size)
         _draw_names(axes, network, nodes, places, marks, size)
         figure.colorbar(shades, ax=axes, label=marks.probability_label, shrink=0.6, aspect=28)
@@ -61,7 +58,8 @@ def _title(application: Application, result: Result) -> str:
     if not result.found:
         return f"{application.title}: {result.status}"
     verdict = "an estimate" if result.estimate else result.status
-    return f"{application.title}: objective {result.objective:.6g} ({verdict})"
+    value = f"{application.objective_label} {result.objective:.6g}"
+    return f"{application.title}: {value} ({verdict})"
 
 
 def _nodes_to_show(network: Network, marks: Highlights) -> Bools:
@@ -95,19 +93,31 @@ def _layout(count: int, ends: Ints) -> Floats:
 
 
 def _draw_edges(
-    axes: Axes, segments: Floats, arrows: bool, node_size: float, colour: str, width: float
+    axes: Axes, places: Floats, ends: Ints, chosen: Bools, directed: bool, node_size: float
 ) -> None:
+    """Few edges get arrowheads, and bend where they would hide each other."""
     from matplotlib.collections import LineCollection
     from matplotlib.patches import FancyArrowPatch
 
-    style: dict[str, Any] = {"color": colour, "linewidth": width, "zorder": 1}
-    if not arrows:
-        axes.add_collection(LineCollection(segments.tolist(), **style))
+    if len(ends) > MOST_ARROWS:
+        for members, colour, width in ((~chosen, GREY, 0.3), (chosen, ORANGE, 1.8)):
+            segments = places[ends[members]].tolist()
+            axes.add_collection(LineCollection(segments, color=colour, linewidth=width, zorder=1))
         return
-    radius = node_size**0.5 / 2 + 1
-    for tail, head in segments:
+    routes = [tuple(sorted(pair)) for pair in ends.tolist()]
+    radius = node_size**0.5 / 2 + directed
+    for edge, (tail, head) in enumerate(ends):
+        rank = routes[:edge].count(routes[edge]) - (routes.count(routes[edge]) - 1) / 2
         arrow = FancyArrowPatch(
-            tail, head, arrowstyle="-|>", mutation_scale=10, shrinkA=radius, shrinkB=radius, **style
+            places[tail],
+            places[head],
+            arrowstyle="-|>" if directed else "-",
+            connectionstyle=f"arc3,rad={0.25 * rank * np.sign(head - tail)}",
+            mutation_scale=10,
+            shrinkA=radius,
+            shrinkB=radius,
+            color=ORANGE if chosen[edge] else GREY,
+            linewidth=2.8 if chosen[edge] else 0.9,
         )
         axes.add_patch(arrow)
 

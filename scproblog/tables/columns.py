@@ -89,7 +89,7 @@ def _check_absent(
         )
     for heading in unknown:
         words = [spelling(heading), *spelling(heading).split("_")]
-        if column.name != "name" and difflib.get_close_matches(column.name, words, cutoff=0.82):
+        if column.name != "name" and difflib.get_close_matches(column.name, words, cutoff=0.8):
             raise InputError(
                 f"the heading {heading!r} resembles {column.name!r}; rename it to that to use "
                 "the column, or to something else to ignore it",

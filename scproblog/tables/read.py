@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
@@ -61,10 +60,7 @@ def read_table(
         raise InputError(
             f"{name} must be a path, a DataFrame or a networkx graph, not {type(source).__name__}"
         )
-    ignored = {column.name for column in columns or () if column.ignored}
-    return replace(
-        table, cells={key: table.cells[key] for key in table.cells if key not in ignored}
-    )
+    return table.without(*(column.name for column in columns or () if column.ignored))
 
 
 def _from_frame(frame: pd.DataFrame, columns: Sequence[Column] | None, name: str) -> Table:

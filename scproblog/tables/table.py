@@ -103,6 +103,11 @@ class Table:
         cells = {column: values[rows] for column, values in self.cells.items()}
         return replace(self, cells=cells, labels=self.labels[rows])
 
+    def without(self, *columns: str) -> "Table":
+        return replace(
+            self, cells={c: cells for c, cells in self.cells.items() if c not in columns}
+        )
+
     def place(self, row: int) -> str:
         return f"{'line' if self.separator else 'row'} {self.labels[row]}"
 

@@ -50,7 +50,7 @@ def test_a_curve_of_thresholds_puts_the_bound_back(tmp_path):
     assert objectives(curve) == pytest.approx([2, 3.5, 5, None])
     assert curve.to_frame().threshold.tolist() == [0.3, 0.51, 0.7, 0.8]
     assert model.solve().objective == pytest.approx(1.5)
-    legend = plot_curve(curve, tmp_path / "curve.png").axes[0].get_legend()
+    legend = plot_curve(curve, tmp_path / "curve.png").legends[0]
     assert [text.get_text() for text in legend.get_texts()] == ["optimal", "infeasible"]
     with pytest.raises(InputError, match="choose from budget, 1"):
         sweep(model, [1], "nothing")

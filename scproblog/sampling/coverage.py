@@ -1,0 +1,196 @@
+"""A growing sample of reverse-reachable sets, on which a strategy is worth the sets it meets."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from scproblog.arrays import Bools, Floats, Ints
+from scproblog.clock import Deadline
+from scproblog.program.dependencies import coverage_nodes
+from scproblog.sampling.intervals import count_ceiling
+from scproblog.sampling.kernels import in_parallel, kernel
+from scproblog.sampling.model import EVIDENCE, Model
+from scproblog.sampling.moves import Moves
+from scproblog.sampling.reverse import Block, Graph, Sets
+
+_MOST_PARTS = 32
+_BLOCK_WORK = 6e7
+
+
+def is_coverage(model: Model) -> bool:
+    """Whether reverse-reachable sets can estimate every row."""
+    terms = model.terms
+    return bool(
+        0 < 2 * model.sampled.sum() <= _MOST_PARTS
+        and not (model.hard & model.sampled).any()
+        and not model.decided[model.evidence]
+        and (terms.row != EVIDENCE).any()
+        and coverage_nodes(model.program)[terms.node].all()
+    )
+
+
+class Part:
+    """The terms of one sign in one row, and the sets drawn for them."""
+
+    def __init__(self, graph: Graph, row: int, nodes: Ints, weights: Floats) -> None:
+        self.row, self.weight = row, float(weights.sum())
+        self.roots, self.cumulative = graph.vertex[nodes], np.cumsum(weights) / self.weight
+        self.blocks: list[Block] = []
+        self.drawn = self.always = self.covered = self.entries = 0
+        self.sizes = np.zeros(len(graph.model.choices), np.int64)
+        # For each choice, the sets that no other taken choice covers: its gain, or its loss.
+        self.alone = self.sizes.copy()
+
+    @property
+    def set_weight(self) -> float:
+        return self.weight / max(self.drawn, 1)
+
+    def add(self, block: Block) -> None:
+        self.blocks.append(block)
+        self.drawn, self.always = self.drawn + block.drawn, self.always + block.always
+        self.entries += len(block.sets.members)
+        self.sizes += np.diff(block.sets.choice_start)
+
+    def clear(self) -> None:
+        self.covered, self.alone = self.always, self.sizes.copy()
+        for block in self.blocks:
+            block.sets.cover[:] = 0
+
+    def ceilings(self, taken: Bools, risk: float) -> Iterator[tuple[float, Floats]]:
+        """Lines `offset + slopes @ strategy` that lie above the part's true value.
+
+        For any y in [0, 1], a set counts at most 1 - y + y x (its members taken). Taking y = 1 for
+        the sets that `taken` misses and 0 for the rest gives the bound of OPIM-C (Tang et al.,
+        SIGMOD 2018). It is tighter with y in between for the sets that one choice covers alone.
+        """
+        sharing = max(block.sets_a_world for block in self.blocks)
+        factor, offset = count_ceiling(self.covered / sharing, risk)
+        scale, base = factor * self.set_weight, offset * sharing * self.set_weight
+        yield base + scale * self.always, scale * self.sizes
+        owners = np.flatnonzero(taken & (self.alone > 0))
+        losses = self.alone[owners]
+        for level in np.quantile(losses, [0.1, 0.6]) if len(owners) else ():
+            shares, slopes = np.minimum(level / losses, 1), np.where(taken, 0.0, self.alone)
+            for block in self.blocks:
+                _share_out(block.sets, owners, shares, slopes)
+            yield base + scale * (self.covered - shares @ losses), scale * slopes
+
+
+class CoverageSample:
+    def __init__(self, model: Model) -> None:
+        self.model, self._graph = model, Graph(model)
+        self.taken = np.zeros(len(model.choices), bool)
+        self.work = self.drawing_work = 0.0
+        terms = model.terms
+        kinds = np.where(terms.row == EVIDENCE, -1, 2 * terms.row + (terms.weight < 0))
+        self.parts = [
+            Part(self._graph, kind // 2, terms.node[kinds == kind], terms.weight[kinds == kind])
+            for kind in np.flatnonzero(np.bincount(kinds[kinds >= 0])).tolist()
+        ]
+
+    @property
+    def totals(self) -> Floats:
+        totals = np.zeros(self.model.row_count)
+        totals[EVIDENCE] = self.model.sampled[EVIDENCE]
+        for part in self.parts:
+            totals[part.row] += part.set_weight * part.covered
+        return totals
+
+    def grow(self, counts: list[int], deadline: Deadline) -> None:
+        """Draw that many more sets for each part, as time allows, and empty the strategy."""
+        for part, count in zip(self.parts, counts, strict=True):
+            for block in self._draw(part, count, deadline):
+                part.add(block)
+                self.drawing_work += block.work
+            part.clear()
+        self.taken[:] = False
+
+    def _draw(self, part: Part, count: int, deadline: Deadline) -> list[Block]:
+        if count <= 0:
+            return []
+        size = 1 + part.entries / max(part.drawn, 1)
+        work = count * sum(block.work for block in part.blocks) / max(part.drawn, 1)
+        # Each block has its own index of the choices, which must not outweigh its sets.
+        pairs = math.ceil(min(work / _BLOCK_WORK, count * size / (4 * len(self.taken))) / 2)
+        blocks = max(1, 2 * pairs)
+
+        def block(rng: np.random.Generator) -> Block | None:
+            if part.blocks and deadline.passed:
+                return None
+            return self._graph.draw(part.roots, part.cumulative, -(-count // blocks), size, rng)
+
+        return [done for done in in_parallel(block, self.model.streams(blocks)) if done]
+
+    def flip(self, choices: Ints) -> None:
+        for choice in choices.tolist():
+            for part in self.parts:
+                part.covered += int(part.alone[choice]) * (-1 if self.taken[choice] else 1)
+                for block in part.blocks:
+                    self.work += 2000 + _flip(block.sets, self.taken, choice, part.alone)
+            self.taken[choice] ^= True
+
+    def effects(self, moves: Moves, work: float) -> Floats:
+        signs = np.where(self.taken[moves.choices], -1, 1)
+        several = np.flatnonzero(np.diff(moves.start) > 1)
+        effects, tried = np.zeros((self.model.row_count, moves.size)), moves.size
+        for part in self.parts:
+            change = moves.add_up(signs * part.alone[moves.choices])
+            if len(several):
+                costs = 10 * np.cumsum(moves.add_up(part.sizes[moves.choices])[several])
+                count = int(np.searchsorted(costs, work)) + 1
+                if count < len(several):
+                    several, tried = several[:count], several[count]
+                self.work += costs[len(several) - 1]
+                change[several] = 0
+                for block in part.blocks:
+                    _try_together(block.sets, moves, signs, several, change)
+            effects[part.row] += part.set_weight * change
+        return effects[:, :tried]
+
+    def proofs(self, barred: Bools, rng: np.random.Generator) -> list[tuple[int, ...]]:
+        return []  # no proof uses two choices
+
+
+@kernel
+def _flip(sets: Sets, taken: Bools, choice: int, alone: Ints) -> int:
+    step, work = -1 if taken[choice] else 1, 0
+    for position in range(sets.choice_start[choice], sets.choice_start[choice + 1]):
+        index = sets.of_choice[position]
+        others = sets.cover[index] - taken[choice]
+        sets.cover[index] += step
+        work += 10
+        if others <= 1:
+            work += 30 + sets.start[index + 1] - sets.start[index]
+            for member in range(sets.start[index], sets.start[index + 1]):
+                other = sets.members[member]
+                if other != choice and (others == 0 or taken[other]):
+                    alone[other] -= step
+    return work
+
+
+@kernel
+def _try_together(sets: Sets, moves: Moves, signs: Ints, which: Ints, change: Floats) -> None:
+    """Add to `change` how many more sets each move would cover."""
+    for move in which:
+        for direction in range(1, -2, -2):
+            for flip in range(moves.start[move], moves.start[move + 1]):
+                choice = moves.choices[flip]
+                for position in range(sets.choice_start[choice], sets.choice_start[choice + 1]):
+                    before = sets.cover[sets.of_choice[position]]
+                    after = before + direction * signs[flip]
+                    sets.cover[sets.of_choice[position]] = after
+                    if direction > 0:
+                        change[move] += (after > 0) - (before > 0)
+
+
+@kernel
+def _share_out(sets: Sets, owners: Ints, shares: Floats, slopes: Floats) -> None:
+    """Give the members of each set that one owner covers alone that owner's share."""
+    for owner in range(len(owners)):
+        choice = owners[owner]
+        for position in range(sets.choice_start[choice], sets.choice_start[choice + 1]):
+            index = sets.of_choice[position]
+            if sets.cover[index] == 1:
+                for member in range(sets.start[index], sets.start[index + 1]):
+                    slopes[sets.members[member]] += shares[owner]

@@ -1,0 +1,253 @@
+"""Sampled worlds that follow a changing strategy, revisiting only the gates that a move reaches."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scproblog.arrays import Bools, Floats, Ints
+from scproblog.sampling.gates import Gates
+from scproblog.sampling.kernels import Words, group_by, heap_pop, heap_push, helper, kernel
+from scproblog.sampling.model import Model, Terms
+from scproblog.sampling.moves import Moves
+from scproblog.sampling.proofs import Prover
+from scproblog.sampling.worlds import (
+    ALL,
+    BACK,
+    FRONT,
+    LOGIC,
+    NONE,
+    POSSIBLY,
+    SURELY,
+    TOUCHED,
+    VISITS,
+    State,
+    Worlds,
+    dequeue,
+    enqueue,
+    fire,
+    gate_work,
+    negate,
+    saturate,
+    touch,
+)
+
+
+class Index(NamedTuple):
+    """What a change needs to look up, shared by all samples of one model."""
+
+    gate_start: Ints  # with `gates_of`, the gates of each head
+    gates_of: Ints
+    term_start: Ints  # with `terms_of`, the terms on each node
+    terms_of: Ints
+    choices: Ints
+    hard: Bools
+    evidence: int
+
+    @classmethod
+    def of(cls, model: Model) -> "Index":
+        size = model.program.node_count
+        lookups = *group_by(model.gates.head, size), *group_by(model.terms.node, size)
+        return cls(*lookups, model.choices, model.hard, model.evidence)
+
+
+class _Change(NamedTuple):
+    old: Words  # the values before the move
+    heap: Ints  # by rank, the gates whose inputs have changed
+    batch: Ints  # those of the rank in hand
+
+
+class WorldSample:
+    """The rows' terms on fixed worlds. A hard row counts what logic cannot rule out."""
+
+    def __init__(self, model: Model, index: Index, words: int, rng: np.random.Generator) -> None:
+        self.model, self._index = model, index
+        self.taken = np.zeros(len(model.choices), bool)
+        worlds = Worlds(model, self.taken, words, rng, bool((model.hard & model.sampled).any()))
+        self._state, self._prover = worlds.state, Prover(model)
+        self._state.on_trail[:] = self._state.counts[TOUCHED] = 0
+        room = 3 * len(model.gates.head) + 2
+        self._change = _Change(worlds.value.copy(), *np.zeros((2, room), np.int64))
+        accepted = max(1, int(np.bitwise_count(worlds.accepted()).sum()))
+        shares = model.by_row(model.terms.weight * worlds.count(model.terms.node) / accepted)
+        self.totals = np.where(model.hard, worlds.ranges()[1], shares)
+
+    @property
+    def work(self) -> float:
+        return gate_work(self._state) + self._prover.work
+
+    def flip(self, choices: Ints) -> None:
+        self.totals = self.totals + self._run(Moves.of([choices.tolist()]), np.inf, True)[:, 0]
+        self.taken[choices] ^= True
+
+    def effects(self, moves: Moves, work: float) -> Floats:
+        return self._run(moves, work, False)
+
+    def proofs(self, barred: Bools, rng: np.random.Generator) -> list[tuple[int, ...]]:
+        return self._prover.proofs(self.taken, barred, rng)
+
+    def _run(self, moves: Moves, work: float, keep: bool) -> Floats:
+        model, state = self.model, self._state
+        effects = np.zeros((model.row_count, moves.size))
+        visits = state.counts[VISITS] + work / (8 + state.value.shape[1] / 2)
+        tables = model.gates, model.terms, self._index, state, self._change
+        return effects[:, : _try_moves(*tables, moves, effects, visits, keep)]
+
+
+@kernel
+def _try_moves(
+    gates: Gates,
+    terms: Terms,
+    index: Index,
+    state: State,
+    change: _Change,
+    moves: Moves,
+    effects: Floats,
+    most_visits: float,
+    keep: bool,
+) -> int:
+    """Record the effect of each move, and keep or undo it. Returns how many there was work for."""
+    for move in range(len(moves.start) - 1):
+        for position in range(moves.start[move], moves.start[move + 1]):
+            node = index.choices[moves.choices[position]]
+            for word in range(state.value.shape[1]):
+                state.value[node, word] ^= ALL
+            touch(state, node)
+        first = np.int64(0)
+        while True:
+            _wake_readers(gates, state, change, first)
+            if not change.heap[0]:
+                break
+            first = state.counts[TOUCHED]
+            _update_rank(gates, index, state, change)
+        _record(terms, index, state, change.old, effects, move)
+        source, target = (state.value, change.old) if keep else (change.old, state.value)
+        _clear_trail(state, source, target)
+        if state.counts[VISITS] > most_visits:
+            return move + 1
+    return len(moves.start) - 1
+
+
+@helper
+def _wake_readers(gates: Gates, state: State, change: _Change, first: int) -> None:
+    """Schedule the gates of higher ranks that the trail from `first` on has changed."""
+    value, old = state.value, change.old
+    for position in range(first, state.counts[TOUCHED]):
+        node = state.trail[position]
+        state.counts[VISITS] += (gates.reader_start[node + 1] - gates.reader_start[node]) >> 2
+        for reader in range(gates.reader_start[node + 1] - 1, gates.reader_start[node] - 1, -1):
+            gate = gates.readers[reader]
+            left, right = gates.left[gate], abs(gates.right[gate])
+            if not (state.active[left] and state.active[right]):
+                continue
+            rank = gates.rank[gates.head[gate]]
+            if rank == gates.rank[node]:
+                break
+            state.counts[VISITS] += 1
+            differs = NONE
+            for word in range(value.shape[1]):
+                differs |= (
+                    value[left, word] & value[right, word] ^ old[left, word] & old[right, word]
+                )
+            if differs:
+                heap_push(change.heap, rank, gate)
+
+
+@helper
+def _update_rank(gates: Gates, index: Index, state: State, change: _Change) -> None:
+    """Delete whatever may have lost its support, then derive again from what is left."""
+    first, rank, count = state.counts[TOUCHED], change.heap[1] >> 32, 0
+    while change.heap[0] and change.heap[1] >> 32 == rank:
+        gate = heap_pop(change.heap)
+        if gates.right[gate] < 0:
+            negate(gates, state, gate)
+        else:
+            change.batch[count] = gate
+            count += 1
+            _retract(gates, state, change.old, gate)
+    while state.counts[FRONT] != state.counts[BACK]:
+        node = dequeue(state)
+        for reader in range(gates.reader_start[node], gates.reader_start[node + 1]):
+            gate = gates.readers[reader]
+            if gates.rank[gates.head[gate]] != rank:
+                break
+            _retract(gates, state, change.old, gate)
+    if not count:
+        return
+    for position in range(first, state.counts[TOUCHED]):
+        node = state.trail[position]
+        for own in range(index.gate_start[node], index.gate_start[node + 1]):
+            change.batch[count] = index.gates_of[own]
+            count += 1
+    for position in range(count):
+        fire(gates, state, change.batch[position])
+    saturate(gates, state, rank)
+
+
+@helper
+def _retract(gates: Gates, state: State, old: Words, gate: int) -> None:
+    left, right, value = gates.left[gate], gates.right[gate], state.value
+    if not (state.active[left] and state.active[right]):
+        return
+    state.counts[VISITS] += 1
+    head, lost = gates.head[gate], NONE
+    for word in range(value.shape[1]):
+        still = value[left, word] & value[right, word]
+        lost |= old[left, word] & old[right, word] & ~still & value[head, word]
+    if lost:
+        for word in range(value.shape[1]):
+            still = value[left, word] & value[right, word]
+            value[head, word] &= still | ~(old[left, word] & old[right, word])
+        enqueue(state, head)
+
+
+@helper
+def _record(
+    terms: Terms, index: Index, state: State, old: Words, effects: Floats, move: int
+) -> None:
+    value, evidence = state.value, index.evidence
+    accepted, accepted_before = _count(value, evidence, evidence), _count(old, evidence, evidence)
+    everything = state.on_trail[evidence]
+    for position in range(len(value) if everything else state.counts[TOUCHED]):
+        node = position if everything else state.trail[position]
+        if index.term_start[node] == index.term_start[node + 1]:
+            continue
+        state.counts[VISITS] += 2
+        share = _count(value, node, evidence) / max(accepted, 1)
+        share -= _count(old, node, evidence) / max(accepted_before, 1)
+        for own in range(index.term_start[node], index.term_start[node + 1]):
+            row, weight = terms.row[index.terms_of[own]], terms.weight[index.terms_of[own]]
+            if index.hard[row]:
+                worst = POSSIBLY if weight > 0 else SURELY
+                weight *= (value[node, 0] & worst > 0) - (old[node, 0] & worst > 0)
+            else:
+                weight *= share
+            effects[row, move] += weight
+
+
+@helper
+def _count(value: Words, node: int, evidence: int) -> int:
+    count = -_bit_count(value[node, 0] & value[evidence, 0] & LOGIC)
+    for word in range(value.shape[1]):
+        count += _bit_count(value[node, word] & value[evidence, word])
+    return count
+
+
+@helper
+def _bit_count(word: Any) -> Any:
+    """The form that LLVM turns into one instruction."""
+    word -= word >> np.uint64(1) & ALL // np.uint64(3)
+    word = (word & ALL // np.uint64(5)) + (word >> np.uint64(2) & ALL // np.uint64(5))
+    word = (word + (word >> np.uint64(4))) & ALL // np.uint64(17)
+    return np.int64(word * (ALL // np.uint64(255)) >> np.uint64(56))
+
+
+@helper
+def _clear_trail(state: State, source: Words, target: Words) -> None:
+    for position in range(state.counts[TOUCHED]):
+        node, anywhere = state.trail[position], NONE
+        for word in range(source.shape[1]):
+            target[node, word] = source[node, word]
+            anywhere |= source[node, word]
+        state.active[node], state.on_trail[node] = anywhere != NONE, False
+    state.counts[VISITS] += 1 + 2 * state.counts[TOUCHED]
+    state.counts[TOUCHED] = 0

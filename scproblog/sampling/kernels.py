@@ -1,0 +1,90 @@
+"""What the kernels share: compilation settings, random numbers, a heap, and threads.
+
+Numba does not notice that a helper in another file has changed: after editing one here, delete
+this package's `__pycache__`.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from scproblog.arrays import Ints, offsets
+
+Words = NDArray[np.uint64]
+Item, Answer = TypeVar("Item"), TypeVar("Answer")
+
+# Work is counted, never timed, so that a seed fixes the answer. The unit is about a nanosecond.
+SECOND = 1e9
+# Each thread holds a block of worlds; together they stay under this many bytes.
+_THREAD_MEMORY = 500e6
+
+# Kernels allocate nothing, so they can do without reference counts, over which threads contend.
+_SETTINGS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+kernel: Callable[..., Any] = numba.njit(cache=True, nogil=True, **_SETTINGS)
+helper: Callable[..., Any] = numba.njit(forceinline=True, no_cpython_wrapper=True, **_SETTINGS)
+
+
+def in_parallel(
+    function: Callable[[Item], Answer], items: Iterable[Item], bytes_each: float = 1
+) -> list[Answer]:
+    """The answers in the order of the items, however many threads compute them."""
+    threads = min(numba.config.NUMBA_NUM_THREADS, max(2, int(_THREAD_MEMORY / bytes_each)))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))
+
+
+def group_by(keys: Ints, count: int) -> tuple[Ints, Ints]:
+    """`start` and `order`, where `order[start[k]:start[k + 1]]` are the positions of key k."""
+    start = offsets(np.bincount(keys, minlength=count)).astype(np.int32)
+    order = np.empty(len(keys), np.int32)
+    _place(np.ascontiguousarray(keys, np.int32), start.copy(), order)
+    return start, order
+
+
+@kernel
+def _place(keys: Ints, cursor: Ints, order: Ints) -> None:
+    for position in range(len(keys)):
+        order[cursor[keys[position]]] = position
+        cursor[keys[position]] += 1
+
+
+@helper
+def random_word(state: Any) -> tuple[Any, Any]:
+    """The next state and 64 random bits, by SplitMix64."""
+    state += np.uint64(0x9E3779B97F4A7C15)
+    word = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state, word ^ (word >> np.uint64(31))
+
+
+@helper
+def heap_push(heap: Ints, key: int, item: int) -> None:
+    """Add an item to a binary heap whose entry 0 is its size. Both numbers fit in 31 bits."""
+    entry = (np.int64(key) << 32) | item
+    heap[0] += 1
+    hole = heap[0]
+    while hole > 1 and heap[hole >> 1] > entry:
+        heap[hole] = heap[hole >> 1]
+        hole >>= 1
+    heap[hole] = entry
+
+
+@helper
+def heap_pop(heap: Ints) -> int:
+    """Remove the item with the smallest key."""
+    top, entry = heap[1], heap[heap[0]]
+    heap[0] -= 1
+    hole = 1
+    while 2 * hole <= heap[0]:
+        child = 2 * hole
+        child += heap[child + 1] < heap[child]
+        if heap[child] >= entry:
+            break
+        heap[hole] = heap[child]
+        hole = child
+    heap[hole] = entry
+    return top & 0xFFFFFFFF

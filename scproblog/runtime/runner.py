@@ -78,7 +78,7 @@ class Runner:
         if isinstance(event, Stage):
             self._close_stage()
             self.stage = event.name
-        elif event.taken is not None or self.outcome.taken is None:
+        else:
             self.outcome = event
         if self._progress is not None:
             elapsed = time.monotonic() - self._began

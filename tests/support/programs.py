@@ -1,41 +1,19 @@
-"""Answers to programs: ours by brute force over the ground program, and stock ProbLog's."""
+"""Programs that no limit is enough for."""
 
 import itertools
-import warnings
 
-import numpy as np
-
-from support.worlds import Oracle
-
-# Any directive that does something hands a program to ProbLog's engine.
-FORCE_PROBLOG_ENGINE = "\n:- true.\n"
+ENDLESS = "?::d. count(N) :- M is N + 1, count(M). q :- d, count(0). query(q)."
 
 
-def probabilities(grounding, taken=()):
-    """Each query's probability when the named decisions are taken; None if that is undefined."""
-    problem = grounding.problem
-    strategy = np.array([name in taken for name in problem.program.choice_names], bool)
-    probability = Oracle(problem).probability(strategy)
-    return probability and {
-        name: probability(literal)
-        for name, literal in zip(problem.query_names, problem.query_literals, strict=True)
-    }
-
-
-def strategy_values(grounding):
-    """The objective of each feasible strategy, by the set of its decisions."""
-    oracle, names = Oracle(grounding.problem), grounding.problem.program.choice_names
-    values = {
-        frozenset(itertools.compress(names, taken)): oracle.value(taken)
-        for taken in itertools.product([False, True], repeat=len(names))
-    }
-    return {strategy: value for strategy, value in values.items() if value is not None}
-
-
-def stock_probabilities(text):
-    from problog import get_evaluatable
-    from problog.program import PrologString
-
-    with warnings.catch_warnings(action="ignore"):
-        answers = get_evaluatable("sdd").create_from(PrologString(text)).evaluate()
-    return {str(term): value for term, value in answers.items() if term.is_ground()}
+def dense_network(people=40):
+    """Viral marketing on a complete graph, whose diagram explodes."""
+    pairs = itertools.combinations(range(people), 2)
+    return "\n".join(
+        [
+            *(f"0.0{1 + (a + b) % 4}::link({a}, {b})." for a, b in pairs),
+            *(f"?::marketed({person}). query(buys({person}))." for person in range(people)),
+            "buys(P) :- marketed(P).",
+            "buys(P) :- link(P, Q), buys(Q).",
+            "buys(P) :- link(Q, P), buys(Q).",
+        ]
+    )

@@ -2,6 +2,7 @@
 
 import re
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from typing import Any
 
 from scproblog.cli import Exit, solving
@@ -36,7 +37,7 @@ def add_question_arguments(parser: ArgumentParser, strategy_default: str) -> Non
 
 
 def strategy_of(arguments: Namespace) -> list[str] | AllDecisions | None:
-    names = [name for word in arguments.strategy or () for name in _split(word)]
+    names = listed(arguments.strategy or ())
     if arguments.all_decisions:
         return AllDecisions(names)
     return None if arguments.strategy is None else names
@@ -53,7 +54,7 @@ def report(answer: Any, arguments: Namespace) -> int:
 def truth_values(arguments: Namespace) -> dict:
     """The evidence by atom. An atom with no value is true."""
     seen: dict[str, bool] = {}
-    for word in (word for words in arguments.evidence for word in _split(words)):
+    for word in listed(arguments.evidence):
         atom, value = re.findall(r"(?s)\A(.*?)(?:\s*=\s*([^=')\"]*))?\Z", word)[0]
         truth = _TRUTH.get(value.casefold() if atom != word else "true")
         if truth is None or not atom:
@@ -61,6 +62,11 @@ def truth_values(arguments: Namespace) -> dict:
         if seen.setdefault(atom, truth) != truth:
             raise InputError(f"the evidence is impossible: {atom} is both true and false; drop one")
     return seen
+
+
+def listed(words: Iterable[str]) -> list[str]:
+    """The items of an option, given as separate words or with commas between them."""
+    return [item for word in words for item in _split(word)]
 
 
 def _split(text: str) -> list[str]:

@@ -7,7 +7,7 @@ from scproblog.cli import Exit, asking, solving
 from scproblog.figures import check_picture
 from scproblog.files import replacing
 from scproblog.inference import Explanation, explain
-from scproblog.inference.explanation import NoStrategyError
+from scproblog.inference.explaining import NoStrategyError
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -61,7 +61,7 @@ def run(arguments: Namespace) -> int:
         return asking.report(_ask_network(arguments), arguments)
     model = solving.load_model(arguments)
     with solving.live_progress() as progress:
-        settings = {"queries": arguments.query, "progress": progress}
+        settings = {"queries": asking.listed(arguments.query), "progress": progress}
         answer = _ask(model, arguments, settings | solving.options_of(arguments))
     return asking.report(answer, arguments)
 
@@ -96,7 +96,7 @@ def _ask_network(arguments: Namespace) -> _Listing:
     if arguments.task != "marginals" or arguments.query or asking.strategy_of(arguments):
         raise InputError("a Bayesian network takes --evidence only, and reports all marginals")
     evidence: dict[str, str] = {}
-    for word in arguments.evidence:
+    for word in asking.listed(arguments.evidence):
         variable, equals, state = map(str.strip, word.partition("="))
         if not equals:
             raise InputError(f"cannot read the evidence {word!r}; write VAR=state")

@@ -2,7 +2,8 @@
 
 from scproblog.circuit.semirings import Semiring
 from scproblog.inference.answers import Marginals, Totals, World
-from scproblog.inference.explanation import Explanation, explain
+from scproblog.inference.explaining import explain
+from scproblog.inference.explanation import Explanation
 from scproblog.inference.once import infer
 from scproblog.inference.question import AllDecisions
 from scproblog.inference.reusable import Inference

@@ -1,7 +1,7 @@
 """The answers of inference, under the user's own names."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,8 +11,8 @@ from scproblog.modelling.display import printable
 from scproblog.outcome import Estimate
 
 
-@dataclass(frozen=True)
-class Marginals:
+@dataclass(frozen=True, eq=False)
+class Marginals(Mapping[str, Any]):
     """The probability of each query, given the evidence.
 
     Where the question gave arrays of probabilities, each number here is an array as well.
@@ -29,10 +29,16 @@ class Marginals:
     log_evidence: Any
     estimate: Estimate | None = None
     reason: str = ""
-    seconds: Mapping[str, float] = field(default_factory=dict, compare=False)
+    seconds: Mapping[str, float] = field(default_factory=dict)
 
     def __getitem__(self, query: str) -> Any:
         return self.probabilities[query]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.probabilities)
+
+    def __len__(self) -> int:
+        return len(self.probabilities)
 
     def to_dict(self) -> dict[str, Any]:
         estimate = self.estimate
@@ -49,7 +55,7 @@ class Marginals:
             "seconds": dict(self.seconds),
         }
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         digits = 10 if self.estimate is None else 4
         rows = [(name, _number(value, digits)) for name, value in self.probabilities.items()]
         if (estimate := self.estimate) is not None:
@@ -102,7 +108,7 @@ class World:
             "conditional_probability": self.conditional_probability,
         }
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         tables = [
             aligned([(heading, "value"), *((name, str(v).lower()) for name, v in values.items())])
             for heading, values in (("random fact", self.facts), ("query", self.queries))

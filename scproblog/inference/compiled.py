@@ -88,7 +88,7 @@ def _compile(
         return compile_program(program, wanted, fold=False, indicators=watched, give_up=not exact)
     except TooWideError as error:
         raise LimitError(
-            f"{error.message}, and this needs a circuit; use a smaller part of the program, "
+            f"{error.message.partition(';')[0]}, and this needs a circuit; use a smaller part of the program, "
             "or try anyway with --exact (only `solve` and plain `infer` can sample)"
         ) from error
 

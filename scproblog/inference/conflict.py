@@ -16,17 +16,19 @@ def minimal_conflict(
 ) -> list[Observation]:
     """Some of the impossible evidence that is impossible too, but not with any one left out."""
 
-    def impossible(observations: Sequence[Observation]) -> bool:
-        return not compiled.possible(weights, [seen.literal for seen in observations])
-
     conflict: list[Observation] = []
-    candidates = len(evidence)
-    while not impossible(conflict):
+
+    def impossible_with(count: int) -> bool:
+        literals = [seen.literal for seen in (*conflict, *evidence[:count])]
+        return not compiled.possible(weights, literals)
+
+    count = len(evidence)
+    while not impossible_with(0):
         # The last of the shortest prefix that completes the conflict cannot be left out.
-        candidates = bisect_left(
-            range(candidates), True, key=lambda last: impossible([*conflict, *evidence[: last + 1]])
-        )
-        conflict.insert(0, evidence[candidates])
+        if impossible_with(count - 1):
+            count = bisect_left(range(count), True, key=impossible_with)
+        count -= 1
+        conflict.insert(0, evidence[count])
     return conflict
 
 

@@ -1,42 +1,20 @@
-"""What the value of a strategy hinges on."""
+"""An explanation, as data, tables and pictures."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field, replace
-from itertools import compress
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from scproblog.arrays import Bools
-from scproblog.errors import InputError, LimitError
 from scproblog.files import StrPath
 from scproblog.inference import drawing
 from scproblog.inference.answers import aligned
 from scproblog.inference.compiled import Compiled
-from scproblog.inference.conflict import diagnose
-from scproblog.inference.question import (
-    AllDecisions,
-    Evidence,
-    as_model,
-    taken_by,
-    texts_of,
-    with_evidence,
-)
-from scproblog.inference.sensitivity import Sensitivity
-from scproblog.inference.states import require_known
-from scproblog.language import Grounding
-from scproblog.modelling import Model, Result
-from scproblog.modelling.strategies import Strategy
-from scproblog.options import Options
-from scproblog.outcome import Status, Stop
-from scproblog.program.problem import Problem
-from scproblog.runtime.runner import OnProgress, Runner
+from scproblog.outcome import Status
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_LINES = 30
+_MOST_LINES = 30
 
 
 @dataclass(frozen=True)
@@ -98,8 +76,8 @@ class Explanation:
     broken: tuple[str, ...]
     flips: tuple[Flip, ...]
     gradient: tuple[Slope, ...]
-    _compiled: Compiled = field(repr=False, compare=False)
-    _root_names: tuple[str | None, ...] = field(repr=False, compare=False)
+    _compiled: Compiled = field(compare=False)
+    _root_names: tuple[str | None, ...] = field(compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -148,7 +126,7 @@ class Explanation:
     def vtree_dot(self) -> str:
         return drawing.vtree_dot(self._compiled)
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         head = [
             ("status", str(self.status)),
             ("strategy", ", ".join(self.strategy) or "no decision is taken"),
@@ -162,153 +140,21 @@ class Explanation:
             (f.action, _shown(f.change, "+.6g"), _shown(f.objective, ".6g"), "; ".join(f.broken))
             for f in self.flips
         ]
-        slopes = [(s.fact, f"{s.probability:.6g}", f"{s.gradient:+.6g}") for s in self.gradient]
+        slopes = [
+            (s.fact, f"{s.probability:.6g}", f"{s.gradient:+.6g}", s.location or "")
+            for s in self.gradient
+        ]
         tables = (
             aligned(head),
             _table(("flip", "change", "objective", "breaks"), flips),
-            _table(("random fact", "probability", "gradient"), slopes),
+            _table(("random fact", "probability", "gradient", "place"), slopes),
         )
         return "\n\n".join(filter(None, tables))
 
 
-class NoStrategyError(InputError):
-    """The problem is infeasible, so that there is no best strategy to explain."""
-
-
-def explain(
-    source: Model | StrPath,
-    strategy: Strategy | AllDecisions | None = None,
-    evidence: Evidence | None = None,
-    *,
-    budget: float | None = None,
-    progress: OnProgress | None = None,
-    **options: Any,
-) -> Explanation:
-    """Explain a strategy, by default the best one. All values are exact.
-
-    `budget` and `options` are those of `Model.solve`; `evidence` is that of `infer`.
-    """
-    model, runner = as_model(source), Runner(Options(**options), progress)
-    grounding = model.grounding(texts_of(evidence or {}), runner)
-    problem = replace(
-        with_evidence(grounding, evidence or {}), constraints=model.problem(budget).constraints
-    )
-    require_known(problem.program, problem.program.probability)
-    status = None
-    if strategy is None and len(problem.program.choices):
-        strategy = _solve(problem, runner, progress)
-    if isinstance(strategy, Result):
-        status = strategy.status
-    taken = _complete(problem, () if strategy is None else strategy)
-    sensitivity = Sensitivity(problem, taken, runner)
-    if not sensitivity.possible[0]:
-        raise diagnose(problem, taken, runner)
-    broken = _broken(problem, sensitivity)
-    objective = float(sensitivity.values(problem.objective)[0])
-    return Explanation(
-        Status.INFEASIBLE if broken[0] else status or Status.FEASIBLE,
-        tuple(compress(problem.program.choice_names, taken)),
-        objective,
-        problem.maximize,
-        broken[0],
-        _flips(problem, taken, sensitivity, objective, broken[1:]),
-        _slopes(problem, sensitivity),
-        sensitivity.compiled,
-        _root_names(grounding, problem, sensitivity),
-    )
-
-
-def _solve(problem: Problem, runner: Runner, progress: OnProgress | None) -> Result:
-    """Half of the time is kept for explaining."""
-    limit = runner.options.time_limit and max(runner.deadline.remaining / 2, 1e-3)
-    options = asdict(replace(runner.options, time_limit=limit))
-    result = Model.from_problem(problem).solve(progress=progress, **options)
-    if result.stop is Stop.INTERRUPTED:
-        raise KeyboardInterrupt
-    if result.status is Status.INFEASIBLE:
-        conflict = "; ".join(result.conflict) or result.reason
-        raise NoStrategyError(f"there is no strategy to explain; these cannot all hold: {conflict}")
-    if not result.found:
-        raise LimitError(f"no strategy was found to explain ({result.reason}); name one instead")
-    return result
-
-
-def _complete(problem: Problem, strategy: Strategy | AllDecisions) -> Bools:
-    taken = taken_by(problem.program, strategy)
-    for group in problem.program.choice_groups:
-        if not taken[group].any():
-            names = ", ".join(problem.program.choice_names[choice] for choice in group)
-            raise InputError(f"the strategy takes none of {names}; add one of them")
-    return taken
-
-
-def _broken(problem: Problem, sensitivity: Sensitivity) -> list[tuple[str, ...]]:
-    names: list[list[str]] = [[] if possible else ["evidence"] for possible in sensitivity.possible]
-    for constraint in problem.constraints:
-        for case in np.flatnonzero(sensitivity.broken(constraint)).tolist():
-            names[case].append(constraint.name)
-    return list(map(tuple, names))
-
-
-def _flips(
-    problem: Problem,
-    taken: Bools,
-    sensitivity: Sensitivity,
-    objective: float,
-    broken: list[tuple[str, ...]],
-) -> tuple[Flip, ...]:
-    names, chosen = sensitivity.compiled.states.names, set(problem.program.choices[taken].tolist())
-    changes = [None if np.isnan(x) else x for x in sensitivity.changes(problem.objective).tolist()]
-    columns = sensitivity.flips.tolist(), sensitivity.replaced.tolist(), changes, broken
-    flips = [
-        Flip(
-            names[choice],
-            choice in chosen,
-            names.get(replaced),
-            change,
-            None if change is None else objective + change,
-            constraints,
-        )
-        for choice, replaced, change, constraints in zip(*columns, strict=True)
-    ]
-    return tuple(sorted(flips, key=lambda flip: _rank(flip.change or 0.0)))
-
-
-def _slopes(problem: Problem, sensitivity: Sensitivity) -> tuple[Slope, ...]:
-    program, names = problem.program, sensitivity.compiled.states.names
-    places = {
-        coin: str(origin.location) for coin, origin in program.origins.items() if origin.location
-    }
-    coins, gradient = sensitivity.gradient(problem.objective)
-    slopes = [
-        Slope(names[coin], float(program.probability[coin]), slope, places.get(coin))
-        for coin, slope in zip(coins.tolist(), gradient.tolist(), strict=True)
-    ]
-    return tuple(sorted(slopes, key=lambda slope: _rank(slope.gradient)))
-
-
-def _rank(effect: float) -> float:
-    """Rounded, so that equal effects keep the program's order."""
-    return -abs(float(f"{effect:.10g}"))
-
-
-def _root_names(
-    grounding: Grounding, problem: Problem, sensitivity: Sensitivity
-) -> tuple[str | None, ...]:
-    known = {-literal: f"\\+{name}" for name, literal in grounding.atoms.items()}
-    known |= {
-        lit: c.name for c in problem.constraints if c.hard for lit in c.total.literals.tolist()
-    }
-    known |= {literal: name for name, literal in grounding.atoms.items()}
-    names = [known.get(literal, f"atom {literal}") for literal in sensitivity.literals.tolist()]
-    if problem.evidence:
-        return ("evidence", *(f"{name}, evidence" for name in names))
-    return (None, *names)
-
-
 def _table(headings: tuple[str, ...], rows: list[Any]) -> str:
-    rest = f"\n... and {len(rows) - MOST_LINES:,} smaller ones" * (len(rows) > MOST_LINES)
-    return aligned([headings, *rows[:MOST_LINES]]) + rest if rows else ""
+    rest = f"\n... and {len(rows) - _MOST_LINES:,} smaller ones" * (len(rows) > _MOST_LINES)
+    return aligned([headings, *rows[:_MOST_LINES]]) + rest if rows else ""
 
 
 def _shown(value: float | None, style: str) -> str:

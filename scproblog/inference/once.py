@@ -8,7 +8,7 @@ import numpy as np
 
 from scproblog.arrays import Bools
 from scproblog.circuit.diagram import Diagram
-from scproblog.clock import Deadline
+from scproblog.clock import NEVER, Deadline
 from scproblog.errors import LimitError
 from scproblog.events import Emit, Stage
 from scproblog.files import StrPath
@@ -36,7 +36,8 @@ from scproblog.runtime.runner import OnProgress, Runner
 
 # Folding multiplies up to a dozen probabilities with no logarithms; above this none underflows.
 _LEAST_FOLDED = 1e-20
-_LONGEST_COMPILE = 120.0
+# Before sampling takes over, compiling gets half of a time limit, and without one this long.
+_COMPILE_SECONDS = 120.0
 
 
 def infer(
@@ -97,9 +98,8 @@ def _settle(problem: Problem, taken: Bools) -> tuple[Problem, float]:
     )
     derived = tuple(seen for seen in problem.evidence if program.kind[abs(seen.literal)] == ATOM)
     queries = WeightedSum(problem.query_literals, np.ones(len(problem.query_literals)))
-    return replace(
-        problem, program=settled, objective=queries, constraints=(), evidence=derived
-    ), logarithm
+    problem = replace(problem, program=settled, objective=queries, constraints=(), evidence=derived)
+    return problem, logarithm
 
 
 def _answer(problem: Problem, runner: Runner) -> Marginals | None:
@@ -109,7 +109,7 @@ def _answer(problem: Problem, runner: Runner) -> Marginals | None:
     except LimitError as error:
         if runner.options.exact or runner.deadline.passed:
             raise
-        return _estimate(problem, runner, error.message)
+        return _estimate(problem, runner, error.message.partition(";")[0])
     runner.record(Stage("evaluate"))
     probabilities, log_evidence = conditional(diagram, diagram.idle_inputs)
     if log_evidence == -np.inf:
@@ -131,7 +131,8 @@ def _estimate(problem: Problem, runner: Runner, reason: str) -> Marginals | None
 def _compile(problem: Problem, options: Options, deadline: Deadline, emit: Emit) -> Diagram:
     from scproblog.compiler import compile_program
 
-    emit(Stage("compile", None if options.exact else min(deadline.remaining / 2, _LONGEST_COMPILE)))
+    allowance = _COMPILE_SECONDS if deadline == NEVER else deadline.remaining / 2
+    emit(Stage("compile", None if options.exact else allowance))
     chances = problem.program.probability
     given = [seen.literal for seen in problem.evidence]
     return compile_program(

@@ -60,12 +60,12 @@ class Learned:
         False if the limit on iterations or on time came first.
     """
 
-    program: str = field(repr=False)
+    program: str
     parameters: tuple[LearnedProbability, ...]
     observations: int
-    history: tuple[float, ...] = field(repr=False)
+    history: tuple[float, ...]
     converged: bool
-    _text: ProgramText = field(repr=False, compare=False)
+    _text: ProgramText = field(compare=False)
 
     @property
     def log_likelihood(self) -> float:
@@ -93,7 +93,7 @@ class Learned:
             "program": self.program,
         }
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         rows = [
             (
                 p.name,

@@ -41,7 +41,7 @@ def run(tmp_path, capsys):
 def test_evidence_of_probability_1e_minus_400(rare):
     model = Model.from_string(f"""{rare} evidence(seen(N)) :- between(1, 400, N).
         0.3::a. 0.5::b. c :- a. c :- b. evidence(c). query(a).""")
-    for answer in (infer(model), Inference(model).marginals()):
+    for answer in (infer(model), Inference(model, time_limit=20).marginals()):
         assert answer["a"] == pytest.approx(0.3 / 0.65)
         assert answer.log_evidence == pytest.approx(math.log(0.65) - 400 * math.log(10))
         assert "6.5e-401" in str(answer)

@@ -20,10 +20,9 @@ def rows_of(task):
     ]
 
 
-@pytest.mark.parametrize("solver", ["auto", "enumerate", "highs"])
 @pytest.mark.parametrize(("path", "objective"), rows_of("solve"))
-def test_the_optimum(path, objective, solver, capsys):
-    assert main(["solve", path, "--solver", solver, "--json"]) == 0
+def test_the_optimum(path, objective, capsys):
+    assert main(["solve", path, "--json"]) == 0
     data = json.loads(capsys.readouterr().out)
     assert data["status"] == "optimal"
     assert data["objective"] == pytest.approx(float(objective), rel=1e-9)

@@ -55,7 +55,8 @@ def _sections(result: Result) -> list[tuple[str, list[str]]]:
         "strategy": _strategy(result),
         "probabilities": _cut(probabilities, len(result.probabilities)),
         "constraints": _cut(constraints, len(result.constraints)) if result.decisions else [],
-        "solver": [": ".join(filter(None, (result.solver, result.reason)))],
+        "solver": [result.solver],
+        "reason": [result.reason],
         "sizes": [sizes],
         "seconds": [seconds],
     }

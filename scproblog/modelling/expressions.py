@@ -74,6 +74,9 @@ class Expression:
     def __bool__(self) -> NoReturn:
         raise InputError("an expression has no truth value; write ~a, a & b and a | b")
 
+    def __repr__(self) -> str:
+        return "<Expression>"
+
     def between(self, lower: float = -math.inf, upper: float = math.inf) -> Comparison:
         """Both bounds in one constraint."""
         return Comparison(self, *as_bounds(lower, upper))
@@ -160,6 +163,11 @@ class LiteralArray:
         return _Dot(self, vector)
 
     __rmatmul__ = __matmul__
+
+    def __mul__(self, weights: object) -> NoReturn:
+        raise InputError("for a weighted sum of an array of literals, write weights @ array")
+
+    __rmul__ = __mul__
 
     def sum(self) -> Expression:
         return _Dot(self, np.ones(len(self)))

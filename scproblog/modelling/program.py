@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from scproblog.arrays import Bools, Ints
 from scproblog.errors import InputError
+from scproblog.language.names import canonical
 from scproblog.modelling.checks import as_names, as_probabilities, require_distinct, unknown_name
 from scproblog.modelling.expressions import Literal, LiteralArray
 from scproblog.program.builder import ProgramBuilder
@@ -84,11 +85,13 @@ class Program:
         """
         if name is None:
             return self.atoms(1)[0]
-        if name not in self._node_of and self._loaded:
-            self._link(*as_names([name]))
+        (name,) = as_names([name])
+        if self._loaded and name not in self._node_of:
+            name = canonical(name)
+        if self._loaded and name not in self._node_of:
+            self._link(name)
         elif name not in self._node_of:
-            names = self._unused([name])
-            self._added(self._builder.atoms(1), names, takes_rules=True)
+            self._added(self._builder.atoms(1), [name], takes_rules=True)
         return Literal(self, self._node_of[name])
 
     def atoms(self, count: int) -> LiteralArray:

@@ -26,6 +26,8 @@ class Statement(Program):
     """Holds everything in the model's own numbering, which grounding again does not disturb."""
 
     def __init__(self, source: ProgramText | GivenProblem | None = None) -> None:
+        if not isinstance(source, ProgramText | GivenProblem | None):
+            raise InputError("to load a program, use Model.from_file or Model.from_string")
         super().__init__(loaded=source is not None)
         self._source = source
         self._objective: WeightedSum | None = None

@@ -83,6 +83,12 @@ def test_python_extends_a_loaded_program():
     assert Oracle(model.problem()).value([True, True, False]) == pytest.approx(2.1)
 
 
+def test_a_policys_choice_is_found_however_it_is_spaced():
+    model = Model.from_string("0.3::frost. ?::heat :- frost. query(heat).")
+    model.maximize(model.atom("heat:-frost") + model.atom("heat"))
+    assert Oracle(model.problem()).optimum() == pytest.approx(1.3)
+
+
 def test_the_ground_program_stays_while_only_the_statement_changes():
     model = Model.from_string(TEXT)
     model.maximize(model.atom("happy") & model.atom("marketed(a)"))
@@ -143,6 +149,8 @@ def misspelt_atom(model, literal):
         (lambda m, d: d * math.inf, "finite"),
         (lambda m, d: [1, math.nan] @ m.atoms(2), "nan at position 1"),
         (lambda m, d: [1] @ m.atoms(2), "1 weights do not match 2"),
+        (lambda m, d: np.ones(2) * m.atoms(2), "weights @ array"),
+        (lambda m, d: Model("a."), "from_string"),
         (lambda m, d: m.fact(1.5), "from 0 to 1, not 1.5"),
         (lambda m, d: m.fact("rain", 0.5), "must be a number"),
         (lambda m, d: m.exclusive_facts([0.6, 0.5]), "sum to 1.1"),

@@ -86,7 +86,7 @@ def test_ctrl_c_returns_the_best_so_far():
 
 @pytest.mark.parametrize(
     ("limit", "stop"),
-    [({"time_limit": 0.5}, "time limit"), ({"memory_limit": 0.1}, "memory limit")],
+    [({"time_limit": 0.5}, "time limit"), ({"memory_limit": 0.07}, "memory limit")],
 )
 def test_limits_stop_endless_grounding(limit, stop, tmp_path):
     result = Model.from_string(ENDLESS).solve(**limit)
@@ -98,7 +98,7 @@ def test_limits_stop_endless_grounding(limit, stop, tmp_path):
 
 @pytest.mark.parametrize(
     ("limit", "stop"),
-    [({"time_limit": 1.5}, "time limit"), ({"memory_limit": 0.2}, "memory limit")],
+    [({"time_limit": 1.5}, "time limit"), ({"memory_limit": 0.09}, "memory limit")],
 )
 def test_limits_stop_an_exploding_diagram(limit, stop):
     result = Model.from_string(dense_network()).solve(2, exact=True, **limit)

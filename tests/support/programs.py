@@ -5,7 +5,7 @@ import itertools
 ENDLESS = "?::d. count(N) :- M is N + 1, count(M). q :- d, count(0). query(q)."
 
 
-def dense_network(people=40):
+def dense_network(people=12):
     """Viral marketing on a complete graph, whose diagram explodes."""
     pairs = itertools.combinations(range(people), 2)
     return "\n".join(

@@ -188,7 +188,11 @@ def exit_code(results: Sequence[Result]) -> int:
 
 def load_model(arguments: Namespace) -> Model:
     """The model of `add_program_arguments`."""
-    if Path(arguments.file).suffix.lower() in (".bifxml", ".xmlbif", ".xml"):
+    suffix = Path(arguments.file).suffix.lower()
+    if suffix == ".bif":
+        cause = "a Bayesian network has no decisions; use `scproblog infer`"
+        raise InputError(cause, Location(arguments.file))
+    if suffix in (".bifxml", ".xmlbif", ".xml"):
         from scproblog.bayes import read_influence_diagram
 
         return read_influence_diagram(arguments.file)

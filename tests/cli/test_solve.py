@@ -158,6 +158,11 @@ def test_an_exported_model_has_the_same_optimum(tmp_path, suffix):
     assert highs.getObjectiveValue() == pytest.approx(expected)
 
 
+def test_a_bayesian_network_is_sent_to_infer(capsys):
+    assert main(["solve", str(PROBLEMS / "bayesian" / "pump.bif")]) == 2
+    assert "scproblog infer" in capsys.readouterr().err
+
+
 def test_an_influence_diagram(capsys):
     assert main(["solve", str(PROBLEMS / "bayesian" / "overhaul.bifxml"), "--json"]) == 0
     assert "Overhaul=no :- Report=good" in json.loads(capsys.readouterr().out)["strategy"]

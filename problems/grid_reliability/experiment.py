@@ -16,7 +16,7 @@ SETTINGS = {
 }
 
 if __name__ == "__main__":
-    solve = partial(grid_reliability, HERE / "lines.csv", HERE / "nodes.csv", time_limit=5)
+    solve = partial(grid_reliability, HERE / "lines.csv", HERE / "nodes.csv", time_limit=3)
     runs = compare(solve, SETTINGS)
     write_csv(runs, "results/grid_reliability.csv")
     print(

@@ -23,7 +23,7 @@ if __name__ == "__main__":
         HERE / "interactions.csv",
         HERE / "pairs.csv",
         undirected=True,
-        time_limit=5,
+        time_limit=3,
     )
     runs = compare(solve, SETTINGS)
     write_csv(runs, "results/theory_compression.csv")

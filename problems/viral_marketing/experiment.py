@@ -22,7 +22,7 @@ if __name__ == "__main__":
         HERE / "friends.csv",
         nodes=HERE / "people.csv",
         undirected=True,
-        time_limit=5,
+        time_limit=3,
     )
     runs = compare(solve, SETTINGS)
     write_csv(runs, "results/viral_marketing.csv")

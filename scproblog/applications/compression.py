@@ -21,7 +21,6 @@ from scproblog.errors import InputError, Location
 from scproblog.modelling import LiteralArray, Result
 from scproblog.tables import YES_OR_NO, Column, Source, Table, read_table
 
-MOST_RULES = 50_000_000
 PAIRS = (
     SOURCE,
     TARGET,
@@ -110,9 +109,10 @@ class TheoryCompression(Application):
             raise InputError("the table has no wanted pairs", Location(table.origin))
         self._pair_names = network.pair_names(*ends)
         self._origins, self._goals = ends if network.directed else from_few_origins(*ends)
+        network.require_room(copies=len(np.unique(self._origins)))
 
         super().__init__(network, network.edge_names, np.ones(len(self._chances)))
-        self.connected = self._state_connections(Location(table.origin))
+        self.connected = self._state_connections()
         self.model.query(self.connected, self._pair_names)
         kept = Total("edges kept", self.decisions.sum(), "keep(E) => 1 :- edge(E, _, _, _).")
         self._aim(self._total(self._wanted, "wanted"), kept, budget, target)
@@ -121,17 +121,10 @@ class TheoryCompression(Application):
         if most_edges:
             self._optimize("maximize", kept)
 
-    def _state_connections(self, location: Location) -> LiteralArray:
+    def _state_connections(self) -> LiteralArray:
         """One copy of the network for each origin, all on the same live edges."""
         origins, copy_of_pair = np.unique(self._origins, return_inverse=True)
         model, size = self.model, len(self.network.nodes)
-        rules = len(origins) * len(self._chances) * len(self.network.directions())
-        if rules > MOST_RULES:
-            raise InputError(
-                f"pairs from {len(origins):,} different nodes need {rules:,} rules on this "
-                f"network, past the limit of {MOST_RULES:,}; use fewer pairs or fewer edges",
-                location,
-            )
         live = model.atoms(len(self._chances))
         model.rules(live, self.decisions, model.facts(self._chances))
         reached = model.atoms(len(origins) * size)

@@ -17,13 +17,15 @@ from scproblog.clock import Deadline
 from scproblog.errors import InputError, Location
 from scproblog.tables import Column, Source, Table, is_graph, read_table
 
+MOST_ARCS = 25_000_000  # an undirected edge is two
+
 SOURCE = Column(
     "source",
-    ("from", "src", "u", "node1", "node_1", "from_node", "fromnodeid", "from_bus"),
+    ("from", "src", "node1", "node_1", "from_node", "fromnodeid", "from_bus"),
     key=True,
 )
 TARGET = Column(
-    "target", ("to", "dst", "v", "node2", "node_2", "to_node", "tonodeid", "to_bus"), key=True
+    "target", ("to", "dst", "node2", "node_2", "to_node", "tonodeid", "to_bus"), key=True
 )
 PROBABILITY = Column("probability", ("prob", "p", "chance", "probabilities"), probability=True)
 EDGE_NAME = Column("name", ("id", "edge", "line"))
@@ -63,6 +65,19 @@ class Network:
         """The tails and heads of all edges, once for each way in which they can be crossed."""
         forwards = [(self.source, self.target)]
         return forwards if self.directed else [*forwards, (self.target, self.source)]
+
+    def require_room(self, copies: int = 1) -> None:
+        """Refuse a model that no solver takes, before it is built."""
+        arcs = copies * len(self.source) * len(self.directions())
+        if arcs > MOST_ARCS:
+            cause = (
+                f", with a copy of the network for each of the {copies:,} nodes that start pairs"
+            )
+            raise InputError(
+                f"the model would have {arcs:,} arcs{cause * (copies > 1)}, past the limit of "
+                f"{MOST_ARCS:,}; keep the part that matters",
+                Location(self.table.origin),
+            )
 
     def end_names(self) -> dict[str, Iterator[str]]:
         return {
@@ -153,6 +168,7 @@ def read_network(
         directed &= edges.is_directed()
         merge_repeats &= not edges.is_multigraph()
     network = Network(nodes, source, target, directed, table)
+    network.require_room()
     _refuse_unknown_header(network)
     _warn_of_lookalikes(network)
     if is_graph(edges):

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from scproblog.errors import InputError, Location
 from scproblog.tables.columns import Column, locate
@@ -11,6 +12,7 @@ from scproblog.tables.numbers import readings
 
 SPACES = " "
 SEPARATORS = ("\t", ";", ",", "|")
+TITLE_LINES = 10
 LONGEST_LINE = 130_000  # the csv module refuses longer cells
 
 _REMARK = re.compile(r"\s*(#|%\s|%$|```)")
@@ -38,7 +40,7 @@ def find_layout(lines: Sequence[str], columns: Sequence[Column] | None, file: st
     ]
     if not content:
         raise InputError("the file is empty, or has only comments", Location(file))
-    separator = _separator([lines[number] for number in content])
+    separator = _separator([lines[number] for number in content], columns)
     rows = [_cells(line, separator) for line in lines]
     if columns is None:
         header = _header_by_shape(rows, content)
@@ -47,12 +49,19 @@ def find_layout(lines: Sequence[str], columns: Sequence[Column] | None, file: st
     else:
         return _without_header(rows, content, columns, separator, file)
     headings = _uncommented(rows[header]) if header not in content else rows[header]
-    positions = locate(columns, headings, Location(file, header + 1))
+    location = Location(file, header + 1)
+    if all(n in content and len(rows[n]) == len(headings) for n in (header - 2, header - 1)):
+        raise InputError("this header is below some rows; move it to the top", location)
+    positions = locate(columns, headings, location)
     return Layout(separator, header + 1, len(headings), tuple(headings), positions)
 
 
-def _separator(lines: Sequence[str]) -> str:
-    """The first separator that splits most lines, counting only those below any title."""
+def _separator(lines: Sequence[str], columns: Sequence[Column] | None) -> str:
+    """The separator that reveals a header, or else the first that splits most of the last lines."""
+    for line, separator in product(lines[:TITLE_LINES], SEPARATORS):
+        cells = _split(line, separator)
+        if sum(any(map(column.answers_to, cells)) for column in columns or ()) > 1:
+            return separator
     sample = lines[len(lines) // 2 :][:40]
     if all(_SPACED_WITH_DECIMAL_COMMAS.match(line) for line in sample):
         return SPACES
@@ -60,7 +69,9 @@ def _separator(lines: Sequence[str]) -> str:
         for separator in SEPARATORS:
             if 2 * sum(len(_split(line, separator)) > 1 for line in part) > len(part):
                 return separator
-    return SPACES if all(len(_cells(line, SPACES)) > 1 for line in sample) else ","
+    # Where any heading will do, one word above lines of several is a table of one column.
+    spaced = sample if columns else [lines[0], *sample]
+    return SPACES if all(len(_cells(line, SPACES)) > 1 for line in spaced) else ","
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -128,7 +139,8 @@ def _without_header(
     keys = sum(column.key for column in columns)
     values = rows[first][keys : keys + 1]
     has_words = values and columns[keys:] and columns[keys].probability and not readings(values[0])
-    if has_words or not keys <= len(rows[first]) <= len(columns):
+    may_be_title = separator == SPACES and len(rows[first]) < width
+    if has_words or may_be_title or not keys <= len(rows[first]) <= len(columns):
         expected = ", ".join(column.name for column in columns)
         raise InputError(
             f"{', '.join(map(repr, rows[first]))} is neither a header that names the columns nor "

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from scproblog import InputError, grid_reliability, theory_compression, viral_marketing
-from scproblog.applications import GridReliability, TheoryCompression, ViralMarketing, compression
+from scproblog.applications import GridReliability, TheoryCompression, ViralMarketing
 from scproblog.cli import main
 
 PROBLEMS = Path(__file__).parents[2] / "problems"
@@ -103,7 +103,7 @@ def test_faults_name_their_line(kind, tables, options, words, saved):
 def test_limits(saved, monkeypatch):
     result = viral_marketing(saved(EDGES), 1, time_limit=1e-9)
     assert (result.status, result.stop) == ("unknown", "time limit")
-    monkeypatch.setattr(compression, "MOST_RULES", 3)
+    monkeypatch.setattr("scproblog.applications.network.MOST_ARCS", 3)
     with pytest.raises(InputError, match="past the limit"):
         theory_compression(saved(EDGES), saved("a,c\nb,c\n"), 1)
 

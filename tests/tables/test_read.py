@@ -40,6 +40,7 @@ FORMS = {
     "own names for the ends": "gene A,gene B,probability\n" + ROWS,
     "other order": "p,note,to,from\n0.5,,007,NA\n0.125,x,Zoë,7\n1,,a).b,O'Neil\n",
     "list": "# a list\n#made up\n NA  007 0.5\n\n7\tZoë 0.125 # a remark\n#x y 1\nO'Neil a).b 1",
+    "title above a list": "Report\n" + (HEADER + ROWS).replace(",", " "),
     "header as a comment": "# p from to\n0.5 NA 007\n0.125 7 Zoë\n1 O'Neil a).b\n",
     "comment among rows": HEADER + "# checked, twice\n" + ROWS,
     "blank rows": HEADER + "\n  \n" + ROWS + ",,\n\n",
@@ -97,6 +98,7 @@ def test_names_that_look_like_something_else(saved):
         ("a,b", 'x "y"'),
         ("True", "1e3"),
     ]
+    assert edges_of(saved(HEADER + "a;x,b;y,1\n")) == [("a;x", "b;y", 1)]
     assert len(edges_of(saved("a,b,0.5\nfrom,to,0.5\n"))) == 2
 
 
@@ -114,6 +116,8 @@ def test_names_that_look_like_something_else(saved):
         (HEADER + 'a,b,1\na,"c,1\n', 3, "never closed"),
         (HEADER + 'a,"b,1\na,c",1\n', 2, "line break"),
         ("a,b,likelihood\nc,d,0.5\n", 1, "neither a header"),
+        ("My network\na b 0.5\n", 1, "neither a header"),
+        ("a,b\nb,c\nsource,target\nc,d\n", 3, "below some rows"),
         ("source,probability\na,0.5\n", 1, "no column 'target'"),
         ("source,target,probabilty\na,b,0.5\n", 1, "resembles"),
         ("source,target,p,P\na,b,0.5,0.1\n", 1, "both stand for"),
@@ -165,6 +169,7 @@ def test_any_headings(saved):
     table = read_table(saved("Trials\n\nedge(a,b);rain\n1;\n\n;no\n"))
     assert table.records() == [{"edge(a,b)": "1", "rain": ""}, {"edge(a,b)": "", "rain": "no"}]
     assert table.location(1).line == 6
+    assert read_table(saved("file\nmy model.pl\n")).records() == [{"file": "my model.pl"}]
 
 
 def test_frames_and_graphs_name_the_row():

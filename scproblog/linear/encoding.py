@@ -15,9 +15,12 @@ NARROWEST = 1e-5
 LONGEST_SUBSTITUTION = 200
 
 
-def encode(task: Task) -> LinearModel:
-    """A model with the task's feasible strategies and, for each, the task's objective."""
-    builder = ModelBuilder(task.choice_count)
+def encode(task: Task, margin: float = 0.0) -> LinearModel:
+    """A model with the task's feasible strategies and, for each, the task's objective.
+
+    A `margin` keeps those strategies that far inside the rows on which rounding could lose them.
+    """
+    builder = ModelBuilder(task.choice_count, margin)
     encoder = _Encoder(builder, Network.of(task))
     objective, *sums = encoder.merged.sums
     for row, form in zip(task.rows, sums, strict=True):

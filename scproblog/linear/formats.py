@@ -85,13 +85,13 @@ def _lp_lines(listing: _Listing) -> Iterator[str]:
 
     yield from (f"\\ {line}" for line in listing.legend)
     yield "Maximize" if listing.maximize else "Minimize"
-    yield from wrapped("objective:", enumerate(listing.costs), _number(listing.offset))
+    yield from wrapped("objective:", enumerate(listing.costs), f"{_number(listing.offset)}~one")
     yield "Subject To"
     for index, (terms, sense, end) in enumerate(listing.rows):
         yield from wrapped(f"r{index}:", terms.items(), f"{sense}~{_number(end)}")
     for index, (product, left, right) in enumerate(listing.products):
         yield f" q{index}: - {names[product]} + [ {names[left]} * {names[right]} ] = 0"
-    yield "Bounds"
+    yield from ("Bounds", " one = 1")  # readers disagree on a constant in the objective
     yield from (f" 0 <= {name} <= 1" for name in names)
     yield "Generals"
     yield from (f" {name}" for name, whole in zip(names, listing.integer, strict=True) if whole)

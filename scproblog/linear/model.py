@@ -70,15 +70,18 @@ class ModelBuilder:
     """Columns that stand for functions of the choices, and rows over them.
 
     A column is held down by its *ceilings* and up by its *floors*. Where a larger value only
-    helps, the floors are never written, and the other way round.
+    helps, the floors are never written, and the other way round. Rows that could
+    squeeze a continuous column from both sides are loosened by `margin`.
     """
 
-    def __init__(self, choice_count: int) -> None:
+    def __init__(self, choice_count: int, margin: float) -> None:
+        self._margin = margin
         self.products: list[tuple[int, int, int]] = []
         self._integer = [True] * choice_count
         self._rows: list[Range] = []
         # By column and by whether they are ceilings.
         self._unwritten: dict[tuple[int, bool], Sequence[Form]] = {}
+        self._written: dict[tuple[int, bool], Sequence[Form]] = {}
 
     def column(
         self, ceilings: Sequence[Form], floors: Sequence[Form], *, integer: bool = False
@@ -90,27 +93,38 @@ class ModelBuilder:
         return column
 
     def require(self, form: Form, lower: float = -math.inf, upper: float = math.inf) -> None:
-        self._rows.append(scaled_row(form, lower, upper))
+        row = scaled_row(form, lower, upper)
+        whole = all(self._integer[column] for column in row.terms)
+        self._rows.append(row if whole else self._loosened(row))
         for helps, bound in ((True, lower), (False, upper)):
             if math.isfinite(bound):
                 self._restrain(form, helps)
 
     def maximize(self, objective: Form, ceiling: float) -> LinearModel:
         self._restrain(objective, True)
+        rows = self._rows[:]
+        for (column, is_ceiling), limits in self._written.items():
+            squeezed = (column, not is_ceiling) in self._written and not self._integer[column]
+            bounds = (-math.inf, 0.0) if is_ceiling else (0.0, math.inf)
+            for limit in limits:
+                row = scaled_row(subtract({column: 1.0}, limit), *bounds)
+                rows.append(self._loosened(row) if squeezed else row)
         costs = np.array([objective.get(column, 0.0) for column in range(len(self._integer))])
         integer = np.array(self._integer, bool)
         offset = objective.get(CONSTANT, 0.0)
-        return LinearModel(costs, offset, ceiling, integer, self._rows, self.products)
+        return LinearModel(costs, offset, ceiling, integer, rows, self.products)
 
     def _restrain(self, form: Form, from_above: bool) -> None:
-        """Write the rows that keep a form from passing its true value in one direction."""
+        """Choose the rows that keep a form from passing its true value in one direction."""
         pending = list(_sides(form, from_above))
         while pending:
-            column, is_ceiling = side = pending.pop()
-            for limit in self._unwritten.pop(side, ()):
-                bounds = (-math.inf, 0.0) if is_ceiling else (0.0, math.inf)
-                self._rows.append(scaled_row(subtract({column: 1.0}, limit), *bounds))
-                pending.extend(_sides(limit, is_ceiling))
+            _, is_ceiling = side = pending.pop()
+            if side in self._unwritten:
+                self._written[side] = limits = self._unwritten.pop(side)
+                pending += [needed for limit in limits for needed in _sides(limit, is_ceiling)]
+
+    def _loosened(self, row: Range) -> Range:
+        return Range(row.terms, row.lower - self._margin, row.upper + self._margin)
 
 
 def _sides(form: Form, from_above: bool) -> Iterator[tuple[int, bool]]:

@@ -45,7 +45,7 @@ def check(problem, layout, path, solvers):
     best = best_value(task)
     expected = None if best == -math.inf else best if problem.maximize else -best
     for solve in solvers:
-        assert solve(path) == pytest.approx(expected, rel=2e-4, abs=1e-6)
+        assert solve(path) == (None if expected is None else pytest.approx(expected, 2e-4, 1e-6))
     return task
 
 
@@ -55,7 +55,7 @@ def test_a_file_has_the_optimum_in_the_direction_of_the_problem(suffix, tmp_path
 
 
 def test_products_are_written(suffix, tmp_path):
-    problem = grid_problem(1, places=5, lines=5, budget=2)
+    problem = grid_problem(0, places=6, lines=8, budget=3)
     task = check(problem, Layout.FREE, tmp_path / f"a{suffix}", [solve_with_gurobi])
     assert encode(task).products
 
@@ -65,8 +65,7 @@ def test_numbers_read_back_exactly(suffix, tmp_path):
     task = task_of(problem)
     write_task(task, problem.program.choice_names, True, path)
     model, read = encode(task), read_with_highs(path).getLp()
-    assert list(read.col_cost_) == model.costs.tolist()
-    assert read.offset_ == model.offset
+    assert [*read.col_cost_, read.offset_][: model.column_count + 1] == [*model.costs, model.offset]
     assert list(read.row_upper_) == model.row_bounds()[1].tolist()
     assert sorted(read.a_matrix_.value_) == sorted(v for v in model.matrix()[2] if abs(v) > 1e-9)
 

@@ -1,9 +1,9 @@
 """Runs a solver, checks all that it says on the circuit, and runs it again until that holds up."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -11,8 +11,7 @@ from scproblog.arrays import Bools, Floats
 from scproblog.events import Stage
 from scproblog.linear import LinearModel, encode
 from scproblog.linear.model import Range, power_of_two
-from scproblog.linear.network import Network
-from scproblog.solvers.mip.nogoods import exclusion, hopeless_part
+from scproblog.solvers.mip.cuts import Cuts
 from scproblog.solvers.mip.run import TOLERANCE, Adapter, Run
 from scproblog.solvers.search import Search, StalledError
 
@@ -20,22 +19,25 @@ from scproblog.solvers.search import Search, StalledError
 OBJECTIVE_SIZE = 1e4
 # Solvers drop coefficients of about this size, in whichever direction that errs.
 NEGLIGIBLE = 2e-9
-# A gap finer than the solver's precision is checked on this many strategies that seem to tie.
-# It then counts as closed if that precision is at least COARSEST of the objective's terms.
+# Presolve rounds to its tolerance, and loses solutions that lie closer than this to a row's bound.
+MARGIN = 4 * TOLERANCE
+# A gap finer than a solver can resolve counts as closed once this many runs in a row have found
+# only ties, and the bound is within COARSEST of the size of their terms.
 MOST_TIES = 8
 COARSEST = 1e-6
 
 
 def prove(search: Search, adapter: Adapter) -> None:
     search.emit(Stage("encode"))
-    model = encode(search.task)
+    model = encode(search.task, MARGIN)
     search.sizes.update(columns=model.column_count, rows=len(model.rows))
     search.emit(Stage("solve"))
-    if not model.column_count:
+    search.tighten(model.ceiling)
+    if model.column_count:
+        _Driver(search, model).prove(adapter)
+    else:
         search.offer(np.zeros(0, bool))
         search.tighten(-math.inf)
-        return
-    _Driver(search, model).prove(adapter)
 
 
 class _Driver:
@@ -43,83 +45,77 @@ class _Driver:
 
     def __init__(self, search: Search, model: LinearModel) -> None:
         self.search, self.offset = search, model.offset
-        reach = float(np.abs(model.costs).sum())
+        self.reach = reach = float(np.abs(model.costs).sum())
         self.unit = power_of_two(reach / OBJECTIVE_SIZE) if reach else 1.0
         self.doubt = TOLERANCE * reach  # by how much a solver's bound may be too low
-        self.rows = [_without_negligible(row) for row in model.rows]
-        self.model = replace(model, costs=model.costs / self.unit, offset=0.0, rows=self.rows)
-        mentioned = [*np.flatnonzero(model.costs), *(c for row in model.rows for c in row.terms)]
-        self.relevant = np.isin(np.arange(search.task.choice_count), mentioned)
-        self.fresh: list[Bools] = [] if search.best is None else [search.best]
-        self.floor = -math.inf  # the present run's cutoff
-        self.ties: list[float] = []  # the size of each one's terms
-
-    @cached_property
-    def network(self) -> Network:
-        return Network.of(self.search.task)
+        rows = [_without_negligible(row) for row in model.rows]
+        self.model = replace(model, costs=model.costs / self.unit, offset=0.0, rows=rows)
+        self.cuts = Cuts(search, model)
+        self.ties: deque[float] = deque(maxlen=MOST_TIES)  # the size of each one's terms
+        # Of the present run: the value that it began with, its cutoff, the last strategy that it
+        # found, and whether a cut has been learned that is worth starting again for.
+        self.known = self.floor = -math.inf
+        self.latest: Bools | None = None
+        self.outdated = False
 
     def prove(self, adapter: Adapter) -> None:
         search = self.search
-        search.tighten(self.model.ceiling)
-        runs = 0
+        if search.best is not None:
+            self.cuts.exclude(search.best)
         while not search.closed and not search.deadline.passed:
-            # Most proofs need one run, and are spared the search for short cuts.
-            self._cut_off_fresh(shorten=runs > 1)
-            before, runs = search.value, runs + 1
-            bound = adapter(self._next_run())
-            self._bounded(bound)
+            self._bounded(adapter(self._next_run()))
             if search.closed or search.deadline.passed:
                 return
-            if not self.fresh:
+            if self.latest is None:
                 raise StalledError(
                     "the solver stopped with neither a strategy nor a proof; try another --solver"
                 )
-            if search.value == before and self._in_task(bound) <= search.value + self.doubt:
-                self._note_tie(self.fresh[-1])
-
-    def _cut_off_fresh(self, shorten: bool) -> None:
-        choices = np.flatnonzero(self.relevant).tolist()
-        for taken in self.fresh:
-            fixed = {choice: bool(taken[choice]) for choice in choices}
-            if shorten and taken is self.fresh[-1]:
-                fixed = hopeless_part(self.search, self.network, fixed)
-            self.rows.append(exclusion(fixed))
-        self.fresh = []
+            if search.value > self.known:
+                self.ties.clear()
+            elif search.best is not None and not self.outdated:
+                self._note_tie(self.latest)
 
     def _next_run(self) -> Run:
         search = self.search
-        self.floor = search.cutoff - self.doubt
-        allowed = 0.0 if search.best is None else max(0.0, self.floor - search.value) / 2
-        cutoff = (self.floor - self.offset) / self.unit
+        self.known, self.floor = search.value, search.cutoff - self.doubt
+        self.latest, self.outdated = None, False
+        gap = 0.0 if search.best is None else max(0.0, self.floor - search.value) / 2
         return Run(
-            self.model, cutoff, allowed / self.unit, search.deadline, self._found, self._bounded
+            replace(self.model, rows=[*self.model.rows, *self.cuts.rows]),
+            (self.floor - self.offset) / self.unit,
+            gap / self.unit,
+            search.deadline,
+            self._found,
+            self._bounded,
         )
 
     def _found(self, columns: Sequence[float] | Floats) -> None:
-        taken = (np.asarray(columns[: len(self.relevant)]) > 0.5) & self.relevant
+        taken = self.cuts.strategy(columns)
+        if self.cuts.excludes(taken):
+            return
+        self.latest = taken
         self.search.offer(taken)
-        if not (self.fresh and np.array_equal(taken, self.fresh[-1])):
-            self.fresh.append(taken)
+        value, violation = self.search.task.score(taken)
+        # A strategy that the solver overrates lies below its tolerances, and so may many more.
+        unseen = value <= self.known and MARGIN * self.reach > COARSEST * self._terms(taken)
+        self.outdated |= self.cuts.exclude(taken, widely=bool(violation or unseen))
 
     def _bounded(self, bound: float) -> bool:
-        bound = self._in_task(bound)
-        if bound > self.floor:
-            self.search.tighten(bound + self.doubt)
-        elif math.isfinite(self.floor):
-            self.search.tighten(self.search.cutoff)
-        else:
-            self.search.tighten(-math.inf)
-        return self.search.closed
-
-    def _in_task(self, bound: float) -> float:
-        return bound * self.unit + self.offset
+        search, bound = self.search, bound * self.unit + self.offset
+        search.tighten(bound + self.doubt if bound > self.floor else search.cutoff)
+        return search.closed or self.outdated
 
     def _note_tie(self, taken: Bools) -> None:
+        search = self.search
+        self.ties.append(self._terms(taken))
+        if len(self.ties) == MOST_TIES and search.bound - search.value <= COARSEST * min(self.ties):
+            search.tighten(search.value)
+
+    def _terms(self, taken: Bools) -> float:
+        """The objective with every term counted as positive."""
         task, row = self.search.task, self.search.task.objective
-        terms = np.abs(row.weights) @ task.probabilities(taken)[row.nodes]
-        self.ties.append(abs(row.constant) + np.abs(row.costs) @ taken + terms)
-        if len(self.ties) >= MOST_TIES and self.doubt <= COARSEST * max(self.ties):
-            self.search.tighten(self.search.value)
+        uncertain = np.abs(row.weights) @ task.probabilities(taken)[row.nodes]
+        return float(abs(row.constant) + np.abs(row.costs) @ taken + uncertain)
 
 
 def _without_negligible(row: Range) -> Range:

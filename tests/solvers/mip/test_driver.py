@@ -18,6 +18,7 @@ from scproblog.solvers import mip
 from scproblog.solvers.mip.driver import prove
 from scproblog.solvers.search import Search, StalledError
 
+BRANCHING = grid_problem(0, places=6, lines=8, budget=3)  # its free vtree has no SMP
 every_solver = pytest.mark.parametrize("solver", ["highs", "scip", "gurobi", "cpsat"])
 
 
@@ -130,14 +131,14 @@ def test_the_deadline_leaves_a_sound_bound(solver):
 @pytest.mark.parametrize("solver", ["scip", "gurobi", "cpsat"])
 @pytest.mark.parametrize("maximize", [True, False])
 def test_products(solver, maximize):
-    problem = replace(grid_problem(1, places=5, lines=5, budget=2), maximize=maximize)
+    problem = replace(BRANCHING, maximize=maximize)
     search = solved(solver, problem, Layout.FREE)
     assert search.value == pytest.approx(best_value(search.task))
 
 
 def test_highs_says_why_it_takes_no_products():
     with pytest.raises(UnsupportedError, match="--minimize smp"):
-        solved("highs", grid_problem(1, places=5, lines=5), Layout.FREE)
+        solved("highs", BRANCHING, Layout.FREE)
 
 
 def test_gurobi_past_its_bundled_licence_names_the_alternative():
@@ -152,7 +153,7 @@ def test_gurobi_past_its_bundled_licence_names_the_alternative():
 def test_a_missing_solver_names_the_alternative(monkeypatch):
     assert mip.unavailable("gurobi") is None
     monkeypatch.setattr(mip, "find_spec", lambda package: None)
-    with pytest.raises(UnsupportedError, match="pip install gurobipy.*--solver highs"):
+    with pytest.raises(UnsupportedError, match=r"pip install gurobipy.*--solver highs"):
         solved("gurobi", grid_problem(0))
 
 

@@ -87,8 +87,9 @@ def _compile(
     try:
         return compile_program(program, wanted, fold=False, indicators=watched, give_up=not exact)
     except TooWideError as error:
+        cause = error.message.partition(";")[0]
         raise LimitError(
-            f"{error.message.partition(';')[0]}, and this needs a circuit; use a smaller part of the program, "
+            f"{cause}, and this needs a circuit; use a smaller part of the program, "
             "or try anyway with --exact (only `solve` and plain `infer` can sample)"
         ) from error
 

@@ -1,6 +1,8 @@
 """The SC-ProbLog language: from a program's text to a ground problem."""
 
+import sys
 from collections.abc import Iterable
+from importlib import import_module
 from pathlib import Path
 
 from scproblog.files import StrPath
@@ -42,6 +44,17 @@ def ground_file(
 
 
 def _ground(source: Source, allow_python: bool, atoms: Iterable[str]) -> Grounding:
-    from scproblog.language.grounder import ground  # imports ProbLog
+    _import_problog()
+    from scproblog.language.grounder import ground
 
     return ground(source, allow_python, atoms)
+
+
+def _import_problog() -> None:
+    """ProbLog imports pyparsing only to note its version, which more than doubles its start-up."""
+    hidden = sys.modules.setdefault("pyparsing", None) is None  # type: ignore[arg-type]
+    try:
+        import_module("problog")
+    finally:
+        if hidden:
+            del sys.modules["pyparsing"]

@@ -28,6 +28,8 @@ from scproblog.language.terms import (
 
 # How far rounding may take a probability, or a disjunction's sum, out of the range from 0 to 1.
 _ROUNDING = 1e-9
+# What stands before the operator in `0.5:a`, `?:a` and `?- a`, which would pass for facts.
+_MISTYPED = re.compile(r"\?|0\.\d+")
 _ANNOTATION_END = re.compile(r"\s*(::|~)")
 
 
@@ -122,7 +124,8 @@ def read_clause(term: Term, span: Span, parameters: list[Parameter]) -> Clause:
     for index, label in enumerate(labels):
         if label.functor == "t" and label.args:
             positions[index] = len(parameters)
-            parameters.append(_parameter(label, heads[index], first, span))
+            name = spell(heads[index]) + ("" if body is TRUE_GOAL else f" :- {spell(body)}")
+            parameters.append(_parameter(label, name, first, span))
             initial = parameters[-1].initial
             labels[index] = exact(math.nan if initial is None else initial)
     names = variables(*heads, *labels)
@@ -168,11 +171,17 @@ def _check_head(head: Term, span: Span) -> None:
     atom = head.child if isinstance(head, Not) else head
     if type(atom) is not Term:
         remedy = (
-            "end each fact with a dot"
+            "end each fact with a dot, and write decimals with a point"
             if isinstance(atom, And)
             else "start the name with a lower-case letter"
         )
         raise InputError(f"`{spell(head)}` cannot be a fact or a head; {remedy}", span.location)
+    if atom.signature in (":/2", "-/2") and _MISTYPED.fullmatch(str(atom.args[0])):
+        raise InputError(
+            f"`{span.excerpt}` is not an annotation or a query; "
+            "write 0.5::atom, ?::atom or query(atom)",
+            span.location,
+        )
     if atom.signature in builtins():
         raise InputError(
             f"`{span.excerpt}` would redefine {atom.signature}, which is built into ProbLog; "
@@ -181,7 +190,7 @@ def _check_head(head: Term, span: Span) -> None:
         )
 
 
-def _parameter(label: Term, head: Term, clause: int, span: Span) -> Parameter:
+def _parameter(label: Term, name: str, clause: int, span: Span) -> Parameter:
     value = label.args[0]
     if label.arity > 1 or (value.is_var() and len(re.findall(rf"\b{value}\b", span.text)) > 1):
         raise InputError(
@@ -193,4 +202,4 @@ def _parameter(label: Term, head: Term, clause: int, span: Span) -> Parameter:
     end = _ANNOTATION_END.search(span.source.code, start)
     assert end is not None
     initial = None if value.is_var() else probability(value, {}, span)
-    return Parameter(span.source.name, start, end.start(), initial, clause, spell(head))
+    return Parameter(span.source.name, start, end.start(), initial, clause, name)

@@ -41,7 +41,7 @@ class Decisions:
             annotation, binding = instance.annotation, instance.binding
             if instance not in self._bodies:
                 self._bodies[instance] = self._literal(annotation.body, binding, annotation.span)
-            for name, head in zip(instance.names(False), annotation.heads, strict=True):
+            for name, head in zip(instance.names(with_body=False), annotation.heads, strict=True):
                 heads[name] = self._literal(head, binding, annotation.span)
         return heads
 
@@ -64,7 +64,9 @@ class Decisions:
             if body == FALSE:
                 choices.places.update(dict.fromkeys(places, FALSE))
             else:
-                choices.add(instance.names(body != TRUE), places, instance.annotation.span)
+                choices.add(
+                    instance.names(with_body=body != TRUE), places, instance.annotation.span
+                )
         return choices
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from problog.logic import Term
 
 from scproblog.language.clauses import Annotation
-from scproblog.language.terms import Binding, spell, substitute, variables
+from scproblog.language.terms import TRUE_GOAL, Binding, spell, substitute
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.ground import CoinOrigin
 
@@ -55,16 +55,12 @@ class Draws:
 
     def _coins(self, instance: Instance) -> list[int]:
         annotation = instance.annotation
-        # The body goes into a name when the heads alone do not tell the instances apart.
-        with_body = bool(instance.values) and len(variables(*annotation.heads)) < len(
-            instance.values
-        )
         location = annotation.span.location
         coins = [
             self._builder.coin(probability, CoinOrigin(name, location, parameter))
             for probability, name, parameter in zip(
                 annotation.probabilities(instance.binding),
-                instance.names(with_body),
+                instance.names(with_body=annotation.body is not TRUE_GOAL),
                 annotation.parameters,
                 strict=True,
             )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from problog.logic import Not, Term
+from problog.logic import And, Not, Or, Term
 
 from scproblog.errors import InputError
 from scproblog.language.engine import Engine
@@ -77,6 +77,8 @@ def _items(element: Element, binding: Binding, condition: int, engine: Engine) -
     for values, node in answers if answers or names else [((), FALSE)]:
         binding = dict(zip(names, values, strict=True))
         atom = spell(substitute(goal, binding))
+        if isinstance(goal, And | Or):
+            atom = f"({atom})"
         if node != TRUE and not all(term.is_ground() for term in values):
             raise InputError(
                 f"`{span.excerpt}` has the instance {atom}, which is not ground; "

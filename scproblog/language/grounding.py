@@ -20,7 +20,7 @@ class Parameter:
     clause
         A number that the heads of one disjunction share.
     name
-        The head, with its variables.
+        The head and any body, with their variables.
     """
 
     file: str

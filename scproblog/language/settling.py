@@ -78,7 +78,8 @@ def _loop_error(loop: list[int], engine: Engine, clauses: Sequence[Clause]) -> I
     steps, previous = [], max(shown, default=0) - len(loop)
     for position, atom in shown.items():
         negated = any(loop[between] < 0 for between in range(previous + 1, position + 1))
-        steps.append(spell(~atom if negated else atom))
+        if negated or atom != shown.get(previous % len(loop)):  # an atom may have two nodes
+            steps.append(spell(~atom if negated else atom))
         previous = position
     steps[:0] = [step.removeprefix("\\+") for step in steps[-1:]]
     if len(steps) > _LONGEST_LOOP_SHOWN:

@@ -32,6 +32,10 @@ class Element(NamedTuple):
     body: Term
     span: Span
 
+    @classmethod
+    def asked_by(cls, head: Term, body: Term, span: Span) -> "Element":
+        return cls(head.args[0], head.args[1] if head.arity == 2 else TRUE_GOAL, body, span)
+
 
 class Limit(NamedTuple):
     """`lower { elements } upper`."""
@@ -85,8 +89,9 @@ class Specification:
                     f"from `{clause.span.excerpt}`",
                     clause.span.location,
                 )
-            goal, value, *_ = *head.args, TRUE_GOAL
-            self.asked[head.functor].append(Element(goal, value, clause.body, clause.span))
+            if head.functor == "utility" and not self.asked["utility"]:
+                self.objectives.append(Objective([], True, clause.span))  # fixes the direction
+            self.asked[head.functor].append(Element.asked_by(head, clause.body, clause.span))
 
     def _add_block(self, block: Block) -> None:
         elements = [self._element(span) for span in block.elements]
@@ -110,7 +115,17 @@ class Specification:
             )
 
     def _bound(self, span: Span, default: float) -> float:
-        return finite_number(self.parser.term(span), "bound", span) if span.text else default
+        if not span.text:
+            return default
+        try:
+            return finite_number(self.parser.term(span), "bound", span)
+        except InputError as error:
+            raise InputError(
+                f"`{span.excerpt}` stands where a block has its bound, and is not a finite number; "
+                "write `lower { ... } upper.` with one bound or both, "
+                "and end each clause with a dot",
+                span.location,
+            ) from error
 
     def _element(self, span: Span) -> Element:
         heads, body = split_clause(self.parser.term(span))

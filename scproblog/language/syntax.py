@@ -25,7 +25,7 @@ _FLAT_FACT = re.compile(
 _REMEDIES = {
     "Expected binary operator": "two terms have nothing between them; add a dot or a comma",
     "Operator priority clash": "operators clash; add the dot that ends a clause, or parentheses",
-    "Ambiguous token role": "an operator or a term is out of place; check the commas and dots",
+    "Ambiguous token role": "an operator is out of place; check the commas, dots and parentheses",
     "Unmatched character": "{}; balance the brackets",
     "Unexpected character": "{}; remove it, quote the atom, or put a space after a closing dot",
 }
@@ -100,7 +100,8 @@ class Parser:
         try:
             with warnings.catch_warnings(action="ignore"):  # ProbLog warns of every `==`
                 (term,) = self._parser.parseString(f"{span.text} .")
-            _require(term)
+            if term is None:
+                raise ProbLogError("the parentheses are empty")
         except MemoryError:
             raise
         except Exception as error:  # on some faults the parser fails with Python's own errors
@@ -117,9 +118,9 @@ class Parser:
 
 
 def _require(*parts: Term | None) -> None:
-    """ProbLog's parser writes None for a missing term, which its engine takes for a variable."""
-    if any(part is None for part in parts):
-        raise ProbLogError("a term is missing")
+    """ProbLog would take a missing term for a variable, and crash on a nested disjunction."""
+    if any(part is None or isinstance(part, AnnotatedDisjunction) for part in parts):
+        raise ProbLogError("a term is missing or out of place")
 
 
 def _syntax_error(error: Exception, span: Span) -> InputError:
@@ -127,7 +128,9 @@ def _syntax_error(error: Exception, span: Span) -> InputError:
         return InputError("a dot ends nothing; remove it", span.location)
     location = span.location
     fault = "a term is missing or out of place; check the commas, brackets and operators"
-    if isinstance(error, ParseError):
+    if span.text.rstrip().endswith((",", ";", ":-")):
+        fault = "a goal is missing before the dot; add it"
+    elif isinstance(error, ParseError):
         lines_in = error.location[1] - 1
         location = Location(location.file, location.line and location.line + lines_in)
         cause = error.base_message

@@ -44,6 +44,10 @@ def substitute(term: Term, binding: Binding) -> Term:
 
 def spell(term: Term) -> str:
     """A term as results and messages show it."""
+    if type(term) is Term and term.args and term.functor.isidentifier() and term.is_ground():
+        flat = [str(argument.functor) for argument in term.args if not argument.args]
+        if len(flat) == term.arity:  # the common case, several times as fast as ProbLog's printer
+            return f"{term.functor}({','.join(flat)})"
     return str(rename(term, lambda name: Var(name if is_named(name) else "_")))
 
 

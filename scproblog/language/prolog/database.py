@@ -35,7 +35,7 @@ class Database(ClauseDB):
     def __init__(
         self, builtins: Any, directory: Path, allow_python: bool, parent: "Database | None" = None
     ) -> None:
-        self._settings = builtins, directory, allow_python
+        self._builtins, self._directory, self._allow_python = builtins, directory, allow_python
         self.modules: dict[Path, Module] = dict(parent.modules) if parent else {}
         # By the number that ProbLog puts in the identifiers of the clause's ground atoms.
         self.annotations: dict[int, Annotation] = {}
@@ -44,7 +44,7 @@ class Database(ClauseDB):
         super().__init__(builtins, parent)
 
     def extend(self) -> "Database":
-        return Database(*self._settings, parent=self)
+        return Database(self._builtins, self._directory, self._allow_python, parent=self)
 
     def add_program(self, program: Specification, scope: str | None = None) -> None:
         for clause in program.clauses:
@@ -66,7 +66,7 @@ class Database(ClauseDB):
                     f"ProbLog has no {filename}; choose among {', '.join(names)}", locate(location)
                 )
             return str(path)
-        directory = location[0].source.directory if location else self._settings[1]
+        directory = location[0].source.directory if location else self._directory
         return str(find_file(str(filename), directory).absolute())
 
     def consult(self, filename: Term, location: Any = None, my_scope: Any = None) -> Module:
@@ -89,18 +89,23 @@ class Database(ClauseDB):
             raise InputError(error.message, error.location or locate(location)) from error
 
     def load_external_module(self, filename: str) -> Module:
-        if not (self._settings[2] or Path(filename).resolve().is_relative_to(_LIBRARIES)):
+        path = Path(filename).resolve()
+        if not (self._allow_python or path.is_relative_to(_LIBRARIES)):
             raise InputError(
-                f"the program would run the Python code in {filename}; if you trust it, "
+                f"the program would run the Python code in {path}; if you trust it, "
                 "pass --allow-python (in Python, allow_python=True)"
             )
-        return super().load_external_module(filename)
+        if path not in self.modules:
+            self.modules[path] = super().load_external_module(filename)
+        return self.modules[path]
 
     def _load(self, path: Path, wanted_at: Location | None) -> Module:
         program = Specification()
         program.read(read_source(path, wanted_at))
         annotations = [clause.annotation for clause in program.clauses if clause.annotation]
-        misplaced = [block.span for block in [*program.limits, *program.objectives]] + [
+        misplaced = [limit.span for limit in program.limits]
+        misplaced += [objective.span for objective in program.objectives]
+        misplaced += [
             annotation.span
             for annotation in annotations
             if annotation.is_decision or set(annotation.parameters) != {None}

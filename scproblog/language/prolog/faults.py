@@ -58,7 +58,7 @@ def _message(error: Exception, span: Span, defined: Collection[str]) -> str:
     if isinstance(error, ProbLogError):
         cause = error.base_message.rstrip(".")
         template = next(text for kind, text in _MESSAGES.items() if isinstance(error, kind))
-        return template.format(cause if isinstance(error, UserError) else _lower_first(cause))
+        return template.format(cause if isinstance(error, UserError) else _plain(cause))
     if isinstance(error, RecursionError):
         return f"grounding `{span.excerpt}` nests calls or terms too deeply; flatten them"
     return (
@@ -78,5 +78,7 @@ def _unknown(signature: str, defined: Collection[str]) -> str:
     )
 
 
-def _lower_first(text: str) -> str:
-    return text[:1].lower() + text[1:]
+def _plain(message: str) -> str:
+    """ProbLog's message without its own spelling of variables and of `is`."""
+    message = re.sub(r"'is'\([^,]*,(.*)\):", r"\1:", re.sub(r"\bX\d+\b", "_", message))
+    return re.sub(r"(^|: )[A-Z]", lambda match: match[0].lower(), message)

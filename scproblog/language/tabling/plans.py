@@ -31,10 +31,20 @@ def _compare(relation: Callable[[Any, Any], bool]) -> Callable[[Term, Term], boo
     return lambda left, right: relation(left.compute_value(), right.compute_value())
 
 
-def _between(low: Term, high: Term) -> Iterable[Term]:
-    if not all(bound.is_constant() and bound.is_integer() for bound in (low, high)):
+def _integers(*terms: Term) -> list[int]:
+    if not all(term.is_constant() and term.is_integer() for term in terms):
         raise OutsideFragmentError
-    return map(exact, range(low.value, high.value + 1))
+    return [term.value for term in terms]
+
+
+def _between(low: Term, high: Term) -> Iterable[Term]:
+    first, last = _integers(low, high)
+    return map(exact, range(first, last + 1))
+
+
+def _is_between(*terms: Term) -> bool:
+    first, last, value = _integers(*terms)
+    return first <= value <= last
 
 
 def _members(items: Term) -> Iterable[Term]:
@@ -48,6 +58,7 @@ _TESTS: dict[str, Callable[..., bool]] = {
     "true/0": lambda: True,
     "fail/0": lambda: False,
     "false/0": lambda: False,
+    "between/3": _is_between,
     "==/2": operator.eq,
     "\\==/2": operator.ne,
     "\\=/2": operator.ne,
@@ -98,7 +109,9 @@ class Planner:
         given = self._receive([head.args[position] for position in mode])
         goals = operands(clause.body, And)
         for index, goal in enumerate(goals):
-            if isinstance(goal, Not | Or):
+            if isinstance(goal, Not) and self._is_ground_call(goal.child):
+                self._call(self._store.predicates[goal.child.signature], goal.child.args, True)
+            elif isinstance(goal, Not | Or):
                 self._subgoal(goal, [*clause.heads, *goals[:index], *goals[index + 1 :]])
             else:
                 self._goal(goal)
@@ -120,7 +133,7 @@ class Planner:
         elif signature == "=/2":
             known, pattern = sorted(goal.args, key=self._is_bound, reverse=True)
             self._match(pattern, self._slot(known))
-        elif signature in _TESTS:
+        elif signature in _TESTS and self._is_bound(goal):
             test = _TESTS[signature]
             self._compute(lambda *terms: [()] if test(*terms) else [], goal.args)
         elif signature in _GENERATORS and (signature != "member/2" or self._store.has_lists):
@@ -143,9 +156,6 @@ class Planner:
         arguments = [Var(name) for name in variables(goal) if name in shared]
         if negated and not all(map(self._is_bound, arguments)):
             raise OutsideFragmentError  # the meaning would depend on the pattern of the call
-        if goal.signature in self._store.predicates and self._is_bound(goal):
-            self._call(self._store.predicates[goal.signature], goal.args, negated)
-            return
         head = Term("", *arguments)
         cases = [Clause([head], case, clause.span) for case in operands(goal, Or)]
         self._call(self._store.auxiliary(cases, self._predicate), arguments, negated)
@@ -220,6 +230,9 @@ class Planner:
             return lambda found: terms[found[slot]]
         parts = [self._builder(argument) for argument in term.args]
         return lambda found: term.with_args(*[part(found) for part in parts])
+
+    def _is_ground_call(self, goal: Term) -> bool:
+        return goal.signature in self._store.predicates and self._is_bound(goal)
 
     def _is_bound(self, term: Term) -> bool:
         if term.is_var():

@@ -1,0 +1,114 @@
+"""Each fault gets its line, its cause and a remedy."""
+
+import random
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from scproblog.errors import InputError, Location
+from scproblog.language import ground_text
+
+# The fault is on the second line.
+FAULTS = [
+    ("a.\nb :- a", "add a dot"),
+    ("a :- b\nc.", "add a dot or a comma"),
+    ("a.\nb(1.", "balance the brackets"),
+    ("a.\nb(1,,2).", "out of place"),
+    ("a.\nb :- c((0.2::d; 0.3::e :- a)).", "out of place"),
+    ("a.\n().", "term is missing"),
+    ("a.\nb().", "term is missing"),
+    ("a.\nb :- a,.", "goal is missing"),
+    ("a.\nb :- 1 < .", "term is missing"),
+    ("a.\n.", "dot ends nothing"),
+    ("a.\nb('x).", "quote opens here"),
+    ("a.\n/* b.", "comment opens here"),
+    ("a.\nb\u00a0:- a.", r"unexpected character '\xa0'"),
+    ("a.\nAlarm :- a.", "lower-case"),
+    ("a.\n0,5::b.", "decimals with a point"),
+    ("a.\n0.5:b.", "write 0.5::atom"),
+    ("a.\n?- a.", "query(atom)"),
+    ("a.\n?::b; 0.5::c.", "not all of one kind"),
+    ("a.\nlength(road, 3).", "built into ProbLog"),
+    ("a.\nhigh::b.", "`high`"),
+    ("a.\n1/0::b.", "not a finite number"),
+    ("a.\n-0.2::b.", "from 0 to 1"),
+    ("query(a(2)).\nP::a(P).", "probability 2 "),
+    ("query(a(0.6)).\nP::a(P); P::b(P).", "sum to 1.2"),
+    ("query(a(_)).\n0.5::a(_).", "not ground"),
+    ("0.5::a. p(_) :- a.\nquery(p(X)).", "not ground"),
+    ("a.\nt(_, X)::b(X).", "write t(_)"),
+    ("buys(a).\nquery(buy(a)).", "did you mean buys/1?"),
+    ("query(a). b. a :- b,\nc.", "c/0 is not defined"),
+    ("query(a). b.\na :- (b -> b ; b).", "if-then-else"),
+    ("query(a). b.\na :- b, !.", "no cut"),
+    ("query(a).\na :- X > 1.", "bind the variables"),
+    ("query(a).\na :- X is 1/0.", "1/0: division by zero"),
+    ("query(a).\na :- X is 10.0 ** 400.", "too large"),
+    ("query(a).\na :- error('no data').", "no data"),
+    (":- use_module(library(lists)). a :- sum_list([x], _).\nquery(a).", "unknown function 'x'"),
+    ('a :- "x" > 1.\nquery(a).', "grounding `query(a)` failed"),
+    ("a.\nquery(A).", "not an atom"),
+    ("a.\n0.5::query(a).", "remove the annotation"),
+    ("0.5::a.\nevidence(a, yes).", "true or false"),
+    ("0.5::a.\n:- a.", "evidence("),
+    ("?::a. holds(G) :- call(G).\n:- holds(a).", "indirect call"),
+    ("?::marketed.\n:- markted.", "did you mean marketed/0?"),
+    ("query(a). 0.5::c. b :- a.\na :- \\+ (b, c).", "cycle runs through negation"),
+    ("query(a). a.\n\\+a :- a.", "a needs \\+a;"),
+    ("query(a).\na :- findall(x, a, _).", "break the cycle"),
+    ("?::a.\n{ a. }.", "no bound"),
+    ("?::a.\n{ a. } <= 1.", "lower { ... } upper"),
+    ("?::a.\n{ a. } 1e999.", "not a finite number"),
+    ("a.\n?::b\n{ b. } 1.", "end each clause with a dot"),
+    ("?::a. {\na => inf. } 1.", "weight `inf`"),
+    ("?::a. {\na => W. } 1.", "bind it in the body"),
+    ("?::a. {\na => 1, a => 2 } 1.", "end each element with a dot"),
+    ("?::a. 0.5::c. {\na :- c. } 1.", "depends on a random fact"),
+    ("?::a.\n{ a.", "never closes"),
+    ("?::a.\n}", "closes no block"),
+    ("?::a.\n#maximum { a. }.", "not an objective"),
+    ("?::a.\n#maximize { a. } 3.", "no bound after it"),
+    ("?::a. #maximize { a. }.\n#minimize { a. }.", "one direction"),
+    ("?::a. #minimize { a. }.\nutility(a, 1).", "utilities are maximised"),
+    ("?::a.\nutility(a, nan).", "not a finite number"),
+    ("a.\n:- use_module(library(list)).", "lists"),
+    ("a.\n:- consult(missing).", "cannot read missing"),
+]
+
+
+@pytest.mark.parametrize(("text", "words"), FAULTS)
+def test_faults_are_located_and_explained(text, words):
+    with pytest.raises(InputError) as raised:
+        ground_text(text, name="model.pl")
+    assert raised.value.location == Location("model.pl", 2)
+    assert words in raised.value.message
+    assert "$" not in raised.value.message
+    assert "_#" not in raised.value.message
+
+
+def test_a_loop_through_negation_is_shown(ground):
+    with pytest.raises(InputError) as raised:
+        ground("0.5::c. p(X) :- q(X), c. q(X) :- r(X). r(X) :- \\+p(X). query(p(1)).")
+    assert "r(1) needs \\+p(1) needs q(1) needs r(1);" in raised.value.message
+
+
+def test_a_long_loop_is_shown_in_part():
+    with pytest.raises(InputError, match=r"needs \.\.\. needs") as raised:
+        ground_text("p(0) :- \\+p(500). p(N) :- N > 0, M is N - 1, p(M). query(p(0)).")
+    assert len(raised.value.message) < 300
+
+
+def test_damaged_programs_raise_nothing_but_input_errors():
+    rng = random.Random(0)
+    folder = Path(__file__).parent.parent / "cases"
+    texts = [path.read_text() for path in sorted(folder.glob("*.pl")) if "deep" not in path.name]
+    grounded = 0
+    for _ in range(1500):
+        text = rng.choice(texts).split("\n", 1)[1]
+        cut = rng.randrange(len(text))
+        damage = rng.choice([*"(){}[].,;:'\"|_X1-<?#", "", "\\+", "::", ":-", "=>", "t(_)"])
+        with suppress(InputError):
+            ground_text(text[:cut] + damage + text[cut + rng.randint(0, 3) :])
+            grounded += 1
+    assert 0 < grounded < 750

@@ -4,7 +4,14 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from scproblog.applications import grid_reliability, theory_compression, viral_marketing
+    from scproblog.applications import (
+        GridReliability,
+        TheoryCompression,
+        ViralMarketing,
+        grid_reliability,
+        theory_compression,
+        viral_marketing,
+    )
     from scproblog.batch import run_batch
     from scproblog.bayes import BayesianNetwork, read_influence_diagram
     from scproblog.errors import InputError, LimitError, ScProbLogError, UnsupportedError
@@ -13,7 +20,7 @@ if TYPE_CHECKING:
     from scproblog.modelling import Expression, Literal, LiteralArray, Model, Result
     from scproblog.options import Options
     from scproblog.outcome import Estimate, Status, Stop
-    from scproblog.reports import sweep, write_csv
+    from scproblog.reports import plot_curve, plot_network, sweep, write_csv
     from scproblog.runtime.runner import Progress
     from scproblog.tables import read_table
 
@@ -22,6 +29,7 @@ __all__ = [
     "BayesianNetwork",
     "Estimate",
     "Expression",
+    "GridReliability",
     "Inference",
     "InputError",
     "LimitError",
@@ -35,11 +43,15 @@ __all__ = [
     "Semiring",
     "Status",
     "Stop",
+    "TheoryCompression",
     "UnsupportedError",
+    "ViralMarketing",
     "explain",
     "grid_reliability",
     "infer",
     "learn",
+    "plot_curve",
+    "plot_network",
     "read_influence_diagram",
     "read_table",
     "run_batch",
@@ -50,7 +62,14 @@ __all__ = [
 ]
 
 _EXPORTS = {
-    "applications": ("grid_reliability", "theory_compression", "viral_marketing"),
+    "applications": (
+        "GridReliability",
+        "TheoryCompression",
+        "ViralMarketing",
+        "grid_reliability",
+        "theory_compression",
+        "viral_marketing",
+    ),
     "batch": ("run_batch",),
     "bayes": ("BayesianNetwork", "read_influence_diagram"),
     "errors": ("InputError", "LimitError", "ScProbLogError", "UnsupportedError"),
@@ -59,7 +78,7 @@ _EXPORTS = {
     "modelling": ("Expression", "Literal", "LiteralArray", "Model", "Result"),
     "options": ("Options",),
     "outcome": ("Estimate", "Status", "Stop"),
-    "reports": ("sweep", "write_csv"),
+    "reports": ("plot_curve", "plot_network", "sweep", "write_csv"),
     "runtime.runner": ("Progress",),
     "tables": ("read_table",),
 }

@@ -1,14 +1,11 @@
 """`scproblog solve`."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from scproblog.cli import solving
 from scproblog.errors import InputError
-from scproblog.modelling import Model, Result
-from scproblog.modelling.display import printable
+from scproblog.modelling import Model
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,35 +26,21 @@ def run(arguments: Namespace) -> int:
 
 
 def _solve_every_budget(model: Model, arguments: Namespace) -> int:
+    from scproblog.reports import Curve
+
     if arguments.budget is None:
         raise InputError("--all-budgets needs the largest budget; add --budget K")
     solving.check_outputs(solving.csv_paths(arguments), [arguments.file])
     with solving.live_progress() as progress:
         options = solving.options_of(arguments)
         results = model.solve_every_budget(arguments.budget, progress=progress, **options)
-    tables = Result.to_frame, Result.decision_frame, Result.probability_frame
+    curve = Curve("budget", tuple(range(len(results))), tuple(results))
     try:
-        solving.write_tables(arguments, [partial(_stacked, results, table) for table in tables])
+        tables = curve.to_frame, curve.decision_frame, curve.probability_frame
+        solving.write_tables(arguments, tables)
     finally:
         if arguments.json:
-            each = [{"budget": budget, **one.to_dict()} for budget, one in enumerate(results)]
-            solving.print_json({**results[-1].to_dict(), "budgets": each})
+            solving.print_json({**results[-1].to_dict(), "budgets": curve.to_dict()["points"]})
         else:
-            solving.print_text(f"{results[-1]}\n\n{_curve(results)}")
+            solving.print_text(f"{results[-1]}\n\n{curve}")
     return solving.exit_code(results)
-
-
-def _stacked(results: list[Result], table: Callable[[Result], Any]) -> Any:
-    import pandas as pd
-
-    return pd.concat(dict(enumerate(map(table, results))), names=["budget"]).reset_index("budget")
-
-
-def _curve(results: list[Result]) -> str:
-    lines = [f"{'budget':>6}  {'status':<10}  {'objective':>16}  strategy"]
-    for budget, result in enumerate(results):
-        value = "" if result.objective is None else f"{result.objective:.10g}"
-        names = printable(", ".join(result.strategy))
-        note = " (estimate)" * (result.estimate is not None)
-        lines.append(f"{budget:>6}  {result.status:<10}  {value:>16}{note}  {names}".rstrip())
-    return "\n".join(lines)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from problog.logic import And, Not, Term
 
-from scproblog.errors import InputError
+from scproblog.errors import InputError, Location
 from scproblog.language.clauses import Clause, read_clause, split_clause, without_negated_heads
 from scproblog.language.grounding import Parameter
 from scproblog.language.predicates import CallGraph
@@ -144,6 +144,8 @@ class Specification:
 
 def read_program(source: Source) -> tuple[Specification, CallGraph]:
     """Read a program with the files that it consults, and tell constraints from directives."""
+    if not source.span(0, len(source.text)).text:
+        raise InputError("the program is empty; write its clauses", Location(source.name))
     program = Specification(files={Path(source.name).resolve()})
     program.read(source)
     headless = []

@@ -87,6 +87,12 @@ def test_faults_are_located_and_explained(text, words):
     assert "_#" not in raised.value.message
 
 
+@pytest.mark.parametrize("text", ["", " \n% nothing yet\n"])
+def test_an_empty_program_is_refused(text):
+    with pytest.raises(InputError, match="the program is empty"):
+        ground_text(text)
+
+
 def test_a_loop_through_negation_is_shown(ground):
     with pytest.raises(InputError) as raised:
         ground("0.5::c. p(X) :- q(X), c. q(X) :- r(X). r(X) :- \\+p(X). query(p(1)).")

@@ -7,6 +7,7 @@ probability).
 """
 
 import argparse
+import multiprocessing
 import random
 import statistics
 import time
@@ -16,10 +17,9 @@ import numpy as np
 import pandas as pd
 import pyagrum
 
-from scproblog import BayesianNetwork, LimitError, Options, read_influence_diagram, write_csv
+from scproblog import BayesianNetwork, read_influence_diagram, write_csv
 from scproblog.bayes.influence import model_of
-from scproblog.inference.compiled import Compiled
-from scproblog.runtime.runner import Runner
+from scproblog.compiler import compile_program
 
 QUERIES = 30
 OBSERVED = 3
@@ -93,16 +93,17 @@ def race(network):
 def annotated_disjunctions(network):
     """The same network as a program, compiled so that any evidence is a change of weights."""
     problem = model_of(list(network.nodes.values())).problem()
-    indicators = problem.query_literals.tolist()
-    runner = Runner(Options(time_limit=ENCODING_SECONDS))
-    try:
-        compiled = Compiled.of(problem.program, (), runner, observable=indicators)
-    except LimitError:
-        return {}
-    return {
-        "ad_elements": compiled.diagram.circuit.size,
-        "ad_compile_s": runner.seconds["compile"],
-    }
+    with multiprocessing.get_context("spawn").Pool(1) as pool:  # leaving it kills the process
+        try:
+            return pool.apply_async(compile_encoding, [problem]).get(ENCODING_SECONDS)
+        except multiprocessing.TimeoutError:
+            return {}
+
+
+def compile_encoding(problem):
+    began = time.perf_counter()
+    diagram = compile_program(problem.program, [()], indicators=problem.query_literals.tolist())
+    return {"ad_elements": diagram.circuit.size, "ad_compile_s": time.perf_counter() - began}
 
 
 def measure(path, rows):

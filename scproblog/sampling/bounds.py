@@ -19,7 +19,7 @@ def conflict(model: Model) -> tuple[str, ...]:
     least = model.constant + model.linear.clip(max=0).sum(axis=1)
     most = model.constant + model.linear.clip(min=0).sum(axis=1)
     if model.sampled[EVIDENCE:].any():
-        floor, ceiling = Worlds(model, None, 1, model.streams(1)[0], logic=True).ranges()
+        floor, ceiling = Worlds(model, 1).draw(None, model.streams(1)[0], logic=True).ranges()
         least, most = least + floor, most + ceiling
     tolerance = model.tolerance(np.ones(len(model.choices), bool)) + 1e-11 * model.term_weight
     refuted = np.flatnonzero(refuted_rows(model, least, most, tolerance))
@@ -57,10 +57,10 @@ def monotone_bound(model: Model, risk: float, deadline: Deadline) -> float:
     linear = _best_linear(model, np.zeros(len(model.choices)), _linear_knapsacks(model))
     if not model.sampled[OBJECTIVE]:
         return linear
-    terms, decided, inputs = model.terms, model.decided, model.gates.right
+    terms, decided = model.terms, model.decided
     weights = terms.weight[(terms.row == OBJECTIVE) & decided[terms.node]]
     mixed = (weights > 0).any() and (weights < 0).any()
-    if mixed or decided[-inputs[inputs < 0]].any() or decided[model.evidence]:
+    if mixed or not model.monotone or decided[model.evidence]:
         return math.inf
     taken = np.full(len(model.choices), (weights > 0).all())
     extreme = measure(model, taken, risk, deadline, effort=0.2)

@@ -9,13 +9,16 @@ from scproblog.arrays import Bools, Floats, Ints
 from scproblog.clock import Deadline
 from scproblog.program.dependencies import coverage_nodes
 from scproblog.sampling.intervals import count_ceiling
-from scproblog.sampling.kernels import in_parallel, kernel
+from scproblog.sampling.kernels import SECOND, in_parallel, kernel
 from scproblog.sampling.model import EVIDENCE, Model
 from scproblog.sampling.moves import Moves
 from scproblog.sampling.reverse import Block, Graph, Sets
 
 _MOST_PARTS = 32
-_BLOCK_WORK = 6e7
+_BLOCK_WORK = 0.06 * SECOND
+_TRIAL_SETS, _FIRST_SETS = 64, 16_384
+_MOST_GROWTH = 512  # a round: a smaller one first leaves a better answer to fall back on
+_MOST_ENTRIES = 45e6  # sets and their members, at 8 bytes each
 
 
 def is_coverage(model: Model) -> bool:
@@ -38,6 +41,7 @@ class Part:
         self.roots, self.cumulative = graph.vertex[nodes], np.cumsum(weights) / self.weight
         self.blocks: list[Block] = []
         self.drawn = self.always = self.covered = self.entries = 0
+        self.work = 0.0
         self.sizes = np.zeros(len(graph.model.choices), np.int64)
         # For each choice, the sets that no other taken choice covers: its gain, or its loss.
         self.alone = self.sizes.copy()
@@ -50,6 +54,7 @@ class Part:
         self.blocks.append(block)
         self.drawn, self.always = self.drawn + block.drawn, self.always + block.always
         self.entries += len(block.sets.members)
+        self.work += block.work
         self.sizes += np.diff(block.sets.choice_start)
 
     def clear(self) -> None:
@@ -81,7 +86,7 @@ class CoverageSample:
     def __init__(self, model: Model) -> None:
         self.model, self._graph = model, Graph(model)
         self.taken = np.zeros(len(model.choices), bool)
-        self.work = self.drawing_work = 0.0
+        self.work = 0.0
         terms = model.terms
         kinds = np.where(terms.row == EVIDENCE, -1, 2 * terms.row + (terms.weight < 0))
         self.parts = [
@@ -97,12 +102,39 @@ class CoverageSample:
             totals[part.row] += part.set_weight * part.covered
         return totals
 
+    @property
+    def drawing_work(self) -> float:
+        return sum(part.work for part in self.parts)
+
+    def first_counts(self, deadline: Deadline, effort: float) -> list[int]:
+        """How many sets each part should start with, given what a few of them cost."""
+        self.grow([_TRIAL_SETS] * len(self.parts), deadline)
+        wanted = np.full(len(self.parts), _FIRST_SETS)
+        return np.maximum(self._affordable(wanted, effort), 1).tolist()
+
+    def next_counts(self, precision: float) -> list[int]:
+        """How many more sets bring each part's standard error to that share of its row."""
+        table = np.array([(p.row, abs(p.weight), p.covered, p.drawn) for p in self.parts])
+        row, weight, covered, drawn = table.T
+        share = (covered + 1) / (drawn + 1)
+        row_size = np.bincount(row.astype(int), weight * share)[row.astype(int)]
+        needed = share * np.maximum(1 - share, 0.25) * (weight / (precision * row_size)) ** 2
+        more = self._affordable(np.clip(needed - drawn, 0, _MOST_GROWTH * drawn), 1.0)
+        return more.tolist() if (more > 0.3 * drawn).any() else []
+
+    def _affordable(self, wanted: Floats | Ints, effort: float) -> Ints:
+        """As large a share of the wanted sets as memory and the allowance of work permit."""
+        used = np.array([(part.entries + part.drawn, part.work) for part in self.parts])
+        limits = _MOST_ENTRIES, effort * self.model.work(12_000, 0.5 * SECOND, 30 * SECOND)
+        cost = wanted / [max(part.drawn, 1) for part in self.parts] @ used
+        share = ((limits - used.sum(axis=0)) / (cost + 1)).min()
+        return (wanted * np.clip(share, 0, 1)).astype(int)
+
     def grow(self, counts: list[int], deadline: Deadline) -> None:
         """Draw that many more sets for each part, as time allows, and empty the strategy."""
         for part, count in zip(self.parts, counts, strict=True):
             for block in self._draw(part, count, deadline):
                 part.add(block)
-                self.drawing_work += block.work
             part.clear()
         self.taken[:] = False
 
@@ -110,7 +142,7 @@ class CoverageSample:
         if count <= 0:
             return []
         size = 1 + part.entries / max(part.drawn, 1)
-        work = count * sum(block.work for block in part.blocks) / max(part.drawn, 1)
+        work = count * part.work / max(part.drawn, 1)
         # Each block has its own index of the choices, which must not outweigh its sets.
         pairs = math.ceil(min(work / _BLOCK_WORK, count * size / (4 * len(self.taken))) / 2)
         blocks = max(1, 2 * pairs)
@@ -159,9 +191,9 @@ def _flip(sets: Sets, taken: Bools, choice: int, alone: Ints) -> int:
         index = sets.of_choice[position]
         others = sets.cover[index] - taken[choice]
         sets.cover[index] += step
-        work += 10
+        work += 15
         if others <= 1:
-            work += 30 + sets.start[index + 1] - sets.start[index]
+            work += 80 + 2 * (sets.start[index + 1] - sets.start[index])
             for member in range(sets.start[index], sets.start[index + 1]):
                 other = sets.members[member]
                 if other != choice and (others == 0 or taken[other]):

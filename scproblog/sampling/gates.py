@@ -60,10 +60,13 @@ def translate(literal_of_node: Ints, literals: Ints) -> Ints:
 
 def wire(binary: GroundProgram) -> Gates:
     rank = components(binary)
-    _, order = group_by(rank[binary.rule_head], binary.node_count)
-    body = binary.rule_body.reshape(-1, 2)[order]
-    reader_start, slots = group_by(np.abs(body.ravel()), binary.node_count)
-    left, right = body[:, 0].copy(), body[:, 1].copy()
+    body, head_rank = binary.rule_body.reshape(-1, 2), rank[binary.rule_head]
+    # Within a rank, the gates that one node sets off lie together in memory.
+    recursive = np.where(rank[body[:, 0]] == head_rank, body[:, 0], np.abs(body[:, 1]))
+    _, order = group_by(recursive, binary.node_count)
+    order = order[group_by(head_rank[order], binary.node_count)[1]]
+    left, right = body[order, 0], body[order, 1]
+    reader_start, slots = group_by(np.abs(body[order]).ravel(), binary.node_count)
     return Gates(binary.rule_head[order], left, right, rank, reader_start, slots // 2)
 
 

@@ -25,10 +25,11 @@ from scproblog.sampling.worlds import (
     dequeue,
     enqueue,
     fire,
-    gate_work,
     negate,
+    reader_span,
     saturate,
     touch,
+    visit_work,
 )
 
 
@@ -62,7 +63,8 @@ class WorldSample:
     def __init__(self, model: Model, index: Index, words: int, rng: np.random.Generator) -> None:
         self.model, self._index = model, index
         self.taken = np.zeros(len(model.choices), bool)
-        worlds = Worlds(model, self.taken, words, rng, bool((model.hard & model.sampled).any()))
+        logic = bool((model.hard & model.sampled).any())
+        worlds = Worlds(model, words).draw(self.taken, rng, logic)
         self._state, self._prover = worlds.state, Prover(model)
         self._state.on_trail[:] = self._state.counts[TOUCHED] = 0
         room = 3 * len(model.gates.head) + 2
@@ -73,10 +75,10 @@ class WorldSample:
 
     @property
     def work(self) -> float:
-        return gate_work(self._state) + self._prover.work
+        return visit_work(self._state) * float(self._state.counts[VISITS]) + self._prover.work
 
     def flip(self, choices: Ints) -> None:
-        self.totals = self.totals + self._run(Moves.of([choices.tolist()]), np.inf, True)[:, 0]
+        self.totals = self.totals + self._run(Moves.each(choices[None]), np.inf, True)[:, 0]
         self.taken[choices] ^= True
 
     def effects(self, moves: Moves, work: float) -> Floats:
@@ -88,7 +90,7 @@ class WorldSample:
     def _run(self, moves: Moves, work: float, keep: bool) -> Floats:
         model, state = self.model, self._state
         effects = np.zeros((model.row_count, moves.size))
-        visits = state.counts[VISITS] + work / (8 + state.value.shape[1] / 2)
+        visits = state.counts[VISITS] + work / visit_work(state)
         tables = model.gates, model.terms, self._index, state, self._change
         return effects[:, : _try_moves(*tables, moves, effects, visits, keep)]
 
@@ -133,8 +135,9 @@ def _wake_readers(gates: Gates, state: State, change: _Change, first: int) -> No
     value, old = state.value, change.old
     for position in range(first, state.counts[TOUCHED]):
         node = state.trail[position]
-        state.counts[VISITS] += (gates.reader_start[node + 1] - gates.reader_start[node]) >> 2
-        for reader in range(gates.reader_start[node + 1] - 1, gates.reader_start[node] - 1, -1):
+        lowest, end = reader_span(gates, state, node)
+        state.counts[VISITS] += (end - lowest) >> 1  # these lie far apart
+        for reader in range(end - 1, lowest - 1, -1):
             gate = gates.readers[reader]
             left, right = gates.left[gate], abs(gates.right[gate])
             if not (state.active[left] and state.active[right]):
@@ -165,8 +168,7 @@ def _update_rank(gates: Gates, index: Index, state: State, change: _Change) -> N
             count += 1
             _retract(gates, state, change.old, gate)
     while state.counts[FRONT] != state.counts[BACK]:
-        node = dequeue(state)
-        for reader in range(gates.reader_start[node], gates.reader_start[node + 1]):
+        for reader in range(*reader_span(gates, state, dequeue(state))):
             gate = gates.readers[reader]
             if gates.rank[gates.head[gate]] != rank:
                 break
@@ -178,6 +180,7 @@ def _update_rank(gates: Gates, index: Index, state: State, change: _Change) -> N
         for own in range(index.gate_start[node], index.gate_start[node + 1]):
             change.batch[count] = index.gates_of[own]
             count += 1
+    state.counts[VISITS] += count >> 2
     for position in range(count):
         fire(gates, state, change.batch[position])
     saturate(gates, state, rank)

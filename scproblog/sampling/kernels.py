@@ -13,6 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scproblog.arrays import Ints, offsets
+from scproblog.jit import BREAK_EVEN_STEPS, Kernel
+
+Kernel.pays_off(BREAK_EVEN_STEPS)  # Numba is loaded now, so other packages' kernels may use it
 
 Words = NDArray[np.uint64]
 Item, Answer = TypeVar("Item"), TypeVar("Answer")
@@ -53,12 +56,12 @@ def _place(keys: Ints, cursor: Ints, order: Ints) -> None:
 
 
 @helper
-def random_word(state: Any) -> tuple[Any, Any]:
-    """The next state and 64 random bits, by SplitMix64."""
-    state += np.uint64(0x9E3779B97F4A7C15)
-    word = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+def random_word(seed: Any, counter: int) -> Any:
+    """64 random bits: that item of the SplitMix64 sequence."""
+    word = seed + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return state, word ^ (word >> np.uint64(31))
+    return word ^ (word >> np.uint64(31))
 
 
 @helper

@@ -1,12 +1,13 @@
 """The values of one strategy, with intervals, from worlds that no search has seen."""
 
 import math
+import threading
 import time
 from dataclasses import dataclass
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats, Ints
+from scproblog.arrays import Bools, Floats
 from scproblog.clock import Deadline
 from scproblog.outcome import Estimate, Outcome, Status, Stop
 from scproblog.sampling.intervals import Moments, interval, samples_needed, share_margin
@@ -109,11 +110,11 @@ def measure(
 ) -> Measurement:
     """Sample to `PRECISION`, or until `effort` times the program's allowance of work is spent."""
     run = _Run(model, taken)
-    allowance = effort * model.work(4000, 0.45 * SECOND, 20 * SECOND)
+    allowance = effort * model.work(3500, 0.3 * SECOND, 16 * SECOND)
     worlds = min(run.worlds_needed(risk), run.drawn * allowance / run.pilot_work)
-    run.words = min(run.words, math.ceil(worlds / 128))
-    blocks = 2 * math.ceil(worlds / (128 * run.words))
-    moments = run.draw(blocks, deadline)
+    words = min(block_words(model), math.ceil(worlds / 128))
+    blocks = 2 * math.ceil(worlds / (128 * words))
+    moments = run.draw(blocks, words, deadline)
     tuning = int(_PILOT_SHARE * len(moments))
     nothing = Moments.of(np.zeros((model.row_count, 0)))
     pilot, sample = sum(moments[:tuning], run.pilot), sum(moments[tuning:], nothing)
@@ -140,21 +141,19 @@ class _Run:
     """A pilot block, which also gives each row's range, and then as many blocks as it calls for."""
 
     def __init__(self, model: Model, taken: Bools) -> None:
-        self.model, self.taken, self.words = model, taken, block_words(model)
-        words, began = max(2, self.words // 4), time.monotonic()
-        worlds = Worlds(model, taken, words, model.streams(1)[0], logic=True)
+        self.model, self.taken = model, taken
+        words, began = max(1, block_words(model) // 2), time.monotonic()
+        worlds = Worlds(model, words).draw(taken, model.streams(1)[0], logic=True)
         self._floor, ceiling = worlds.ranges()
         self.least, self.width = model.exact_part(taken) + self._floor, ceiling - self._floor
-        self.pilot, self.holds = self._summary(worlds)
-        if self.pilot.count:
-            self.pilot_work = worlds.work + self._tally_work(worlds)
-        else:
-            self.pilot_work = worlds.work
-        self._block_seconds = (time.monotonic() - began) * self.words / words
-        self.drawn = 64 * words - 2
-        # The evidence's own row is 1 in every accepted world, whatever logic says of the others.
-        if self.width[EVIDENCE]:
+        if self.width[EVIDENCE]:  # in the worlds that count, the evidence holds
             self.least[EVIDENCE], self.width[EVIDENCE] = 1.0, 0.0
+        self.holds, self.drawn = np.zeros(len(model.queries), int), 0
+        self._lock = threading.Lock()
+        self.pilot = self._count(worlds)
+        read = len(model.terms.node) + len(model.queries) + 256 * model.row_count
+        self.pilot_work = worlds.work + 3 * read * words + worlds.count(model.terms.node).sum()
+        self._word_seconds = (time.monotonic() - began) / words
 
     def worlds_needed(self, risk: float) -> float:
         model, pilot = self.model, self.pilot
@@ -169,30 +168,25 @@ class _Run:
         for_queries = math.log(2 / risk) / (2 * PRECISION**2) if len(model.queries) else 1
         return needed.max(initial=for_queries) * self.drawn / pilot.count
 
-    def draw(self, blocks: int, deadline: Deadline) -> list[Moments]:
+    def draw(self, blocks: int, words: int, deadline: Deadline) -> list[Moments]:
         """The moments of each block that there is time for."""
+        own = threading.local()
 
-        def block(rng: np.random.Generator) -> tuple[Moments, Ints] | None:
-            if deadline.remaining <= min(self._block_seconds, 1.0):
+        def block(rng: np.random.Generator) -> Moments | None:
+            if deadline.remaining <= words * self._word_seconds:
                 return None
-            return self._summary(Worlds(self.model, self.taken, self.words, rng))
+            if not hasattr(own, "worlds"):
+                own.worlds = Worlds(self.model, words)
+            return self._count(own.worlds.draw(self.taken, rng))
 
-        moments = []
-        streams, size = self.model.streams(blocks), 8 * self.words * self.model.program.node_count
-        batch = max(2, 10_000_000 // (len(self.holds) + 1))  # bounds the counts held at once
-        for first in range(0, blocks, batch):
-            for summary in filter(None, in_parallel(block, streams[first : first + batch], size)):
-                moments.append(summary[0])
-                self.holds += summary[1]
-                self.drawn += 64 * self.words - 2
-        return moments
+        size = 8 * words * self.model.program.node_count
+        return list(filter(None, in_parallel(block, self.model.streams(blocks), size)))
 
-    def _summary(self, worlds: Worlds) -> tuple[Moments, Ints]:
-        """Each row's moments, scaled to [0, 1], and how often each query's node holds."""
+    def _count(self, worlds: Worlds) -> Moments:
+        """Add up where the queries hold, and give the moments of each row, scaled to [0, 1]."""
+        holds = worlds.count(np.abs(self.model.queries))
+        with self._lock:
+            self.holds += holds
+            self.drawn += 64 * worlds.value.shape[1] - 2
         scale = np.divide(1, self.width, out=np.zeros_like(self.width), where=self.width > 0)
-        scaled = (worlds.totals() - self._floor[:, None]) * scale[:, None]
-        return Moments.of(scaled.clip(0, 1)), worlds.count(np.abs(self.model.queries))
-
-    def _tally_work(self, worlds: Worlds) -> float:
-        read = len(self.model.terms.node) + len(self.model.queries) + 256 * self.model.row_count
-        return 3.0 * read * worlds.value.shape[1] + worlds.count(self.model.terms.node).sum()
+        return Moments.of(((worlds.totals() - self._floor[:, None]) * scale[:, None]).clip(0, 1))

@@ -85,6 +85,12 @@ class Model:
         return depends_on(self.program, self.choices)
 
     @cached_property
+    def monotone(self) -> bool:
+        """Whether taking a choice never makes a node false."""
+        right = self.gates.right
+        return not self.decided[-right[right < 0]].any()
+
+    @cached_property
     def term_weight(self) -> Floats:
         """How far the terms of each row can move it."""
         return self.by_row(np.abs(self.terms.weight))

@@ -1,5 +1,7 @@
 """Whole proofs as moves, for terms that no single choice can raise: a path needs all its edges."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from scproblog.arrays import Bools, Ints
@@ -53,7 +55,7 @@ class Prover:
         self._choice_at[model.choices] = np.where(taken, -1, np.arange(len(taken)))
         _collect(model.gates, best, self._choice_at, goals, seen, found, start, lacking)
         ends, choices = start.tolist(), lacking[: start[-1]].tolist()
-        sets = {tuple(sorted(choices[a:b])) for a, b in zip(ends, ends[1:], strict=False)}
+        sets = {tuple(sorted(choices[a:b])) for a, b in pairwise(ends)}
         return sorted(lacked for lacked in sets if len(lacked) > 1)
 
 

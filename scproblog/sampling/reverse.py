@@ -87,23 +87,17 @@ class Graph:
         model, choices = self.model, len(self.model.choices)
         value, lanes, work = np.zeros((0, 0), np.uint64), np.zeros(1, np.int64), 0.0
         if self.guarded:
-            worlds = Worlds(model, np.zeros(choices, bool), block_words(model), rng)
-            value, lanes, work = (
-                worlds.value,
-                np.flatnonzero(unpack(worlds.accepted())),
-                worlds.work,
-            )
+            worlds = Worlds(model, block_words(model)).draw(np.zeros(choices, bool), rng)
+            value, work = worlds.value, worlds.work
+            lanes = np.flatnonzero(unpack(worlds.accepted()))
             count *= len(lanes) > 0
         start, members = np.zeros(count + 1, np.int32), np.empty(0, np.int32)
         sizes, progress = np.zeros(choices, np.int32), np.zeros(4, np.int64)
         marks = np.zeros((2, self.size), np.int32)
         while progress[_DRAWN] < count:
             room = len(members) + choices + int(1.25 * size * (count - progress[_DRAWN]))
-            members = (
-                np.concatenate([members, np.empty(room, np.int32)])
-                if len(members)
-                else (np.empty(room, np.int32))
-            )
+            members, so_far = np.empty(room, np.int32), members
+            members[: len(so_far)] = so_far
             seed = rng.integers(2**64, dtype=np.uint64)
             outputs = start, members, sizes, progress
             _walk(self.arcs, roots, cumulative, value, lanes, seed, marks[0], marks[1], *outputs)
@@ -152,11 +146,11 @@ def _walk(
 ) -> None:
     """Draw sets until `start` is full, or `members` might overflow."""
     count, always, hazard, root = len(start) - 1, len(sizes), arcs.hazard, 0
-    seed, wait = _exponential(seed)
+    wait, counter = -math.log(_uniform(seed, 0)), np.int64(0)
     while progress[_DRAWN] < count and start[progress[_STORED]] + always <= len(members):
         # One root from each equal slice of the weight: less variance, and still independent.
-        seed, uniform = _uniform(seed)
-        point = (progress[_DRAWN] + uniform) / count
+        counter += 1
+        point = (progress[_DRAWN] + _uniform(seed, counter)) / count
         while cumulative[root] < point and root + 1 < len(roots):
             root += 1
         progress[_DRAWN] += 1
@@ -176,7 +170,8 @@ def _walk(
                         wait -= ahead
                         break
                     arc = _arc_after(hazard, arc, last, wait, ahead)
-                    seed, wait = _exponential(seed)
+                    counter += 1
+                    wait = -math.log(_uniform(seed, counter))
                 source = arcs.source[arc]
                 if seen_by[source] != stamp and _guards_hold(arcs.guards, arc, value, lane):
                     seen_by[source] = stamp
@@ -217,16 +212,9 @@ def _guards_hold(guards: Ints, arc: int, value: Words, lane: int) -> bool:
 
 
 @helper
-def _uniform(seed: Any) -> tuple[Any, float]:
+def _uniform(seed: Any, counter: int) -> float:
     """Above 0 and at most 1."""
-    seed, word = random_word(seed)
-    return seed, (np.int64(word >> np.uint64(11)) + 1) / 2.0**53
-
-
-@helper
-def _exponential(seed: Any) -> tuple[Any, float]:
-    seed, uniform = _uniform(seed)
-    return seed, -math.log(uniform)
+    return (np.int64(random_word(seed, counter) >> np.uint64(11)) + 1) / 2.0**53
 
 
 @kernel

@@ -24,8 +24,6 @@ _EARLY_EFFORT = 0.04  # of a full measurement, for strategies that later rounds 
 _TRIES = 4  # a round, to meet the stochastic constraints on fresh worlds
 _WALKERS = 2  # fixed, so that the number of threads cannot change the answer
 _WALKER_BYTES = 200e6
-_FIRST_SETS, _GROWTH = 256, 64
-_MOST_ENTRIES = 45e6
 
 
 class Rounds:
@@ -58,53 +56,57 @@ class Rounds:
         return self._outcome()
 
     def _search_sets(self, starts: list[Bools]) -> None:
+        """Greedy afresh on ever more sets, then local search and a bound on the last of them."""
         model, sample = self.model, CoverageSample(self.model)
-        sample.grow([_FIRST_SETS] * len(sample.parts), self.search_end)
-        more = [_GROWTH * _FIRST_SETS] * len(sample.parts)
-        more = _affordable(sample, more, _EARLY_EFFORT)
+        more = sample.first_counts(self.search_end, _EARLY_EFFORT)
         while any(more):
             sample.grow(more, self.search_end)
             search = Search(model, sample, model.streams(1)[0], self.search_end)
             search.improve(0, 0)
             search.adopt_best([sample.taken.copy(), *starts])
-            more = [] if self._out_of_time() else _affordable(sample, _sets_wanted(sample), 1.0)
-            work = 0 if any(more) else model.work(1000, 0.15 * SECOND, 5 * SECOND)
-            search.improve(work, 50 + 4 * int(sample.taken.sum()))
             self.sizes["reverse sets"] = sum(part.drawn for part in sample.parts)
-            if not any(more):
-                self.bound = coverage_bound(sample, self.risk)
-            self._offer(search, _EARLY_EFFORT if any(more) else 1.0, work)
+            more = [] if self._out_of_time() else sample.next_counts(PRECISION)
+            if any(more):
+                self._offer(search, _EARLY_EFFORT, 0)
+        # Where sets came cheaply, the search gets the time that they saved.
+        work = max(model.work(800, 0.1 * SECOND, 5 * SECOND), 0.7 * SECOND - sample.drawing_work)
+        search.improve(work, 10 + 3 * len(model.choices))
+        self.bound = coverage_bound(sample, self.risk)
+        self._offer(search, 1.0, work)
 
     def _search_worlds(self, starts: list[Bools]) -> None:
         """Walkers explore on few worlds. More worlds then tell their close results apart."""
         model, index = self.model, Index.of(self.model)
-        fitting = max(1, int(_WALKER_BYTES / 16 / model.program.node_count))
-        widest = int(np.clip(4e6 / (len(model.gates.head) + 1), 16, 4096))
-        work = model.work(15_000, 1.5 * SECOND, 12 * SECOND)
+        widest = int(np.clip(4e6 / (len(model.gates.head) + 1), 32, 4096))
+        work = model.work(15_000, 1.5 * SECOND, 8 * SECOND)
         plan = [(16, 0.0), (16, 0.6), (math.isqrt(16 * widest), 0.25), (widest, 0.15)]
         found = starts or [np.zeros(len(model.choices), bool)]
         for number, (words, share) in enumerate(plan, 1):
-
-            def walk(rng: np.random.Generator, words: int = words, share: float = share) -> Search:
-                sample = WorldSample(model, index, min(words, fitting), rng)
-                search = Search(model, sample, rng, self.search_end)
-                search.adopt_best(found)
-                search.improve(share * work, 10 + 4 * len(model.choices))
-                return search
-
-            searches = in_parallel(walk, model.streams(_WALKERS))
-            found += [search.sample.taken.copy() for search in searches]
-            search = searches[0]
-            del searches
-            search.adopt_best(found[-_WALKERS:])
+            search = self._walk(index, found, words, share * work)
             last = number == len(plan) or self._out_of_time()
             self._offer(search, 1.0 if last else _EARLY_EFFORT, share * work)
             found.append(search.sample.taken.copy())
-            del search
+            del search  # its worlds make room for the next
             if last:
-                break
+                return
             if number == 1:
                 self.bound = monotone_bound(model, self.risk, self.search_end)
+
+    def _walk(self, index: Index, found: list[Bools], words: int, work: float) -> Search:
+        """Search on from the best of `found`, and add to it. Returns a search at its best."""
+        model = self.model
+        words = int(np.clip(_WALKER_BYTES / 16 / model.program.node_count, 1, words))
+
+        def walk(rng: np.random.Generator) -> Search:
+            search = Search(model, WorldSample(model, index, words, rng), rng, self.search_end)
+            search.adopt_best(found)
+            search.improve(work, 10 + 4 * len(model.choices))
+            return search
+
+        searches = in_parallel(walk, model.streams(_WALKERS))
+        found += [search.sample.taken.copy() for search in searches]
+        searches[0].adopt_best(found[-_WALKERS:])
+        return searches[0]
 
     def _offer(self, search: Search, effort: float, work: float) -> None:
         """Check the search's strategy. While fresh worlds doubt it, search with tighter bounds."""
@@ -156,39 +158,3 @@ class Rounds:
         return replace(
             outcome, stop=stop, bound=bound if math.isfinite(bound) else None, sizes=sizes
         )
-
-
-def _sets_wanted(sample: CoverageSample) -> list[int]:
-    """How many more sets bring the standard error of each part to `PRECISION` of its row."""
-    row_size = np.zeros(sample.model.row_count)
-    for part in sample.parts:
-        row_size[part.row] += abs(part.set_weight) * (part.covered + 1)
-    wanted = []
-    for part in sample.parts:
-        share = (part.covered + 1) / (part.drawn + 1)
-        variance = share * max(1 - share, 0.25) * part.weight**2
-        needed = variance / (PRECISION * row_size[part.row]) ** 2
-        # Before the last round a smaller one gives a better answer to fall back on.
-        wanted.append(int(min(needed, _GROWTH**1.5 * part.drawn)) - part.drawn)
-    return wanted
-
-
-def _affordable(sample: CoverageSample, wanted: list[int], effort: float) -> list[int]:
-    """As much of the wanted sets as work and memory allow; none if that adds little."""
-    parts, wanted = sample.parts, [max(count, 0) for count in wanted]
-    growth = np.array(
-        [count / max(part.drawn, 1) for part, count in zip(parts, wanted, strict=True)]
-    )
-    entries = np.array([part.entries + part.drawn + 1 for part in parts])
-    works = np.array([sum(block.work for block in part.blocks) + 1 for part in parts])
-    if not growth.any():
-        return [0] * len(parts)
-    allowance = effort * sample.model.work(12_000, 0.5 * SECOND, 30 * SECOND)
-    share = min(
-        (_MOST_ENTRIES - entries.sum()) / (growth @ entries),
-        (allowance - works.sum()) / (growth @ works),
-        1,
-    )
-    if effort < 1:
-        return [max(1, int(share * count)) for count in wanted]
-    return [int(share * count) * bool(share * growth.max() > 0.3) for count in wanted]

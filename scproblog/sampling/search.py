@@ -11,7 +11,6 @@ from scproblog.sampling.kernels import SECOND
 from scproblog.sampling.model import EVIDENCE, OBJECTIVE, Model
 from scproblog.sampling.moves import Moves
 
-_SHORTLIST = 48
 _SCAN_WORK = SECOND  # a scan of all moves stops here, and judges those that it has reached
 _DESCENT_WORK = 40 * SECOND
 _DETOUR = 0.01  # a strategy this much below the best is still worth searching from
@@ -125,24 +124,30 @@ class Search:
         self.move_to(best_taken)
 
     def _kick(self) -> Bools:
-        """Force a change. Returns the choices that it flipped, which the repair must leave."""
+        """Force a few moves. Returns the choices that they flip, which the repair must leave."""
         rng, frozen = self.rng, np.zeros(len(self._group), bool)
-        moves = self._removals(frozen)
-        if moves.size and rng.random() < 0.5:
-            count = min(moves.size, rng.geometric(0.5))
-            flipped = rng.choice(moves.choices, count, replace=False)
-        else:
-            moves = self._additions(frozen)
-            if not moves.size:
-                return frozen
-            effects = self.sample.effects(moves, _SCAN_WORK)
-            influence = np.abs(effects / self._unit[:, None]).sum(axis=0)
-            order = np.argsort(-influence, kind="stable")
-            # Each order of magnitude of the ranking is as likely as the next.
-            flipped = moves.at(order[int((len(order) + 1) ** rng.random()) - 1])
-        self._flip(flipped)
-        frozen[flipped] = True
+        for _ in range(rng.geometric(0.55)):
+            moves = self._removals(frozen)
+            if moves.size and rng.random() < 0.5:
+                flipped = moves.at(rng.integers(moves.size))
+            elif (moves := self._additions(frozen)).size:
+                flipped = moves.at(self._influential(moves))
+            else:
+                break
+            self._flip(flipped)
+            frozen[flipped] = True
         return frozen
+
+    def _influential(self, moves: Moves) -> int:
+        """A random move. Each order of magnitude of the ranking by effect is equally likely."""
+        effects = self._sampled_effects(moves)
+        self._own_work += 100_000 + 10 * effects.size
+        influence = np.abs(effects / self._unit[:, None]).sum(axis=0)
+        place = int((len(influence) + 1) ** self.rng.random()) - 1
+        return int(np.argpartition(-influence, place)[place])
+
+    def _sampled_effects(self, moves: Moves) -> Floats:
+        return self.sample.effects(moves, min(_SCAN_WORK, self.deadline.remaining * SECOND))
 
     def _descend(self, frozen: Bools) -> None:
         """Make improving moves until neither kind has one."""
@@ -160,10 +165,10 @@ class Search:
         order = np.flatnonzero(scores > -math.inf)
         if not len(order):
             return False
-        threshold = -math.inf
-        if len(order) > _SHORTLIST:
-            order = order[np.argpartition(-scores[order], _SHORTLIST)]
-            order, threshold = order[:_SHORTLIST], scores[order[_SHORTLIST]]
+        threshold, length = -math.inf, max(6, math.isqrt(len(order)) // 2)
+        if len(order) > length:
+            order = order[np.argpartition(-scores[order], length)]
+            order, threshold = order[:length], scores[order[length]]
         moves, scores = moves.only(order), scores[order]
         while len(scores) and scores.max() > -math.inf and scores.max() >= threshold:
             flipped = moves.at(int(scores.argmax()))
@@ -179,14 +184,14 @@ class Search:
         model, totals = self.model, self._totals[:, None]
         signs = np.where(self.sample.taken[moves.choices], -1.0, 1.0)
         effects = moves.add_up(model.linear[:, moves.choices] * signs)
-        self._own_work += 100_000 + 15 * effects.size
+        self._own_work += 100_000 + 25 * effects.size
         exact = ~model.sampled
         affordable = self._violation(totals + effects, exact) <= self._violation(totals, exact)
         if not affordable.all():
             moves, effects = moves.only(np.flatnonzero(affordable)), effects[:, affordable]
         if not moves.size:
             return moves, np.zeros(0)
-        sampled = self.sample.effects(moves, min(_SCAN_WORK, self.deadline.remaining * SECOND))
+        sampled = self._sampled_effects(moves)
         effects = effects[:, : sampled.shape[1]] + sampled
 
         gain = effects[OBJECTIVE] / self._unit[OBJECTIVE]
@@ -196,9 +201,8 @@ class Search:
             scores = np.where(gain >= 0, (gain + _TINY) * relief, gain / relief)
             return moves, np.where(relief > _TINY, scores, -math.inf)
         shares = effects / self._scale
-        use = shares[self._caps].clip(min=0).sum(axis=0) - shares[self._floors].clip(max=0).sum(
-            axis=0
-        )
+        use = np.maximum(shares[self._caps], 0).sum(axis=0)
+        use -= np.minimum(shares[self._floors], 0).sum(axis=0)
         # Dropping a choice that does nothing is a gain too.
         idle = (moves.add_up(self.sample.taken[moves.choices]) == np.diff(moves.start))[: len(gain)]
         improves = (gain > _TINY) | (idle & (gain >= 0) & (use == 0))
@@ -216,7 +220,7 @@ class Search:
         return self._singles(self.sample.taken & ~frozen)
 
     def _additions(self, frozen: Bools) -> Moves:
-        """Single choices and whole proofs. A choice of a group displaces the group's present one."""
+        """Single choices and whole proofs. A choice of a group displaces the one taken."""
         taken, group = self.sample.taken, self._group
         moves = self._singles(~taken & ~frozen)
         grouped = group >= 0

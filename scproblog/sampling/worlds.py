@@ -5,7 +5,7 @@ each coin is unknown: `SURELY` is set if the node holds in all worlds, and `POSS
 it holds in none. Gates treat them as any other bit, except that negation swaps them.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -21,8 +21,8 @@ NONE, ALL = np.uint64(0), ~np.uint64(0)
 SURELY, POSSIBLY, LOGIC = np.uint64(1), np.uint64(2), np.uint64(3)
 # Positions in `State.counts`.
 FRONT, BACK, TOUCHED, VISITS = range(4)
-# A block of worlds this large stays in the processor's cache.
-_BLOCK_BYTES = 12e6
+_DIGITS = 10  # of a chance, compared in one go: they settle all 64 worlds 15 times in 16
+_CACHE_BYTES, _BLOCK_BYTES = 12e6, 230e6
 
 
 class State(NamedTuple):
@@ -36,34 +36,35 @@ class State(NamedTuple):
 
 
 class Worlds:
-    """Fresh worlds under a strategy. Without one, logic takes every choice to be unknown."""
+    """Room for a block. Fresh memory costs more than filling it, so one serves many draws."""
 
-    def __init__(
-        self,
-        model: Model,
-        taken: Bools | None,
-        words: int,
-        rng: np.random.Generator,
-        logic: bool = False,
-    ) -> None:
+    def __init__(self, model: Model, words: int) -> None:
         self.model, size = model, model.program.node_count
-        self.value = np.zeros((size, words), np.uint64)
+        self.value = np.empty((size, words), np.uint64)
         active, queued, on_trail = np.zeros((3, size), bool)
         queue, trail = np.empty((2, size), np.int32)
         self.state = State(self.value, active, queue, queued, trail, on_trail, np.zeros(4, int))
-        self.value[TRUE] = ALL
+
+    def draw(self, taken: Bools | None, rng: np.random.Generator, logic: bool = False) -> Self:
+        """New worlds under a strategy. Without one, logic takes every choice to be unknown."""
+        model, value, state = self.model, self.value, self.state
+        for array in (value, state.active, state.on_trail, state.counts):
+            array.fill(0)
         chosen = model.choices if taken is None else model.choices[taken]
-        self.value[chosen] = POSSIBLY if taken is None else ALL
-        active[TRUE] = active[chosen] = True
-        _draw(model.coins, self.state, rng.integers(ALL, dtype=np.uint64), logic)
-        _settle(model.gates, self.state)
+        value[TRUE], value[chosen] = ALL, POSSIBLY if taken is None else ALL
+        state.active[TRUE] = state.active[chosen] = state.active[model.coins.node] = True
+        seed = rng.integers(2**64, dtype=np.uint64)
+        _draw(model.coins, value, seed, logic, *np.empty((2, value.shape[1]), np.uint64))
+        _settle(model.gates, state)
+        return self
 
     @property
     def work(self) -> float:
-        """Of drawing and evaluating the block."""
+        """Of the last draw."""
         words, model = self.value.shape[1], self.model
-        fixed = 100_000 + 3 * len(model.gates.head) + words * len(self.value)
-        return fixed + 12 * words * len(model.coins.node) + gate_work(self.state)
+        fixed = 100_000 + 8 * len(model.gates.head) + self.value.size
+        coins = (4 if words >= 8 else 14) * words * len(model.coins.node)
+        return fixed + coins + visit_work(self.state) * float(self.state.counts[VISITS])
 
     def accepted(self) -> Words:
         """The worlds in which the evidence holds."""
@@ -91,49 +92,65 @@ class Worlds:
 
 def block_words(model: Model) -> int:
     """The width of a block that is used once."""
-    words_a_column = model.program.node_count + 64 * model.row_count
-    return int(np.clip(_BLOCK_BYTES / 8 / words_a_column, 2, 128))
+    word_bytes = 8 * (model.program.node_count + 64 * model.row_count)
+    # Stay in the processor's cache if that is possible, and else use what a miss has fetched.
+    words = min(max(_CACHE_BYTES / word_bytes, 16), _BLOCK_BYTES / word_bytes)
+    return 2 ** int(np.clip(np.log2(words), 0, 7))
 
 
 def unpack(words: Words) -> Bools:
     return np.unpackbits(words.astype("<u8").view(np.uint8), bitorder="little").view(bool)
 
 
-def gate_work(state: State) -> float:
-    return float(state.counts[VISITS]) * (8 + state.value.shape[1] / 2)
+def visit_work(state: State) -> float:
+    """Of evaluating one gate, which is more where the block outgrows the caches."""
+    return (8 + state.value.shape[1] / 2) * max(1, state.value.nbytes / 2e6) ** 0.3
 
 
 @kernel
-def _draw(coins: Coins, state: State, seed: Any, logic: bool) -> None:
-    value = state.value
-    for word in range(value.shape[1]):
-        value[0, word] = NONE  # node 0 is spare: it holds the worlds that a group has used
+def _draw(coins: Coins, value: Words, seed: Any, logic: bool, tied: Words, used: Words) -> None:
+    """Compare a uniform number for each world with the chance, a binary digit at a time."""
+    words, counter = value.shape[1], 0
     for coin in range(len(coins.node)):
-        node, chance, follows = coins.node[coin], coins.chance[coin], coins.follows[coin]
-        for word in range(value.shape[1]):
-            used = value[0, word] if follows else NONE
-            seed, drawn = _biased_word(seed, chance)
-            if word == 0:
-                unknown = POSSIBLY if logic and chance > 0 else NONE
-                drawn = drawn & ~LOGIC | (LOGIC if chance >= 1 else unknown)
-            value[node, word] = drawn & (_negation(used) if word == 0 else ~used)
-            value[0, word] = used | drawn
-        state.active[node] = True
+        drawn, chance = value[coins.node[coin]], coins.chance[coin]
+        digits, rest = _leading_digits(chance)
+        for word in range(words):
+            drawn[word], tied[word] = _compare(seed, counter + _DIGITS * word, digits, ALL)
+        counter += _DIGITS * words
+        for word in range(words):
+            undecided, remainder = tied[word], rest
+            while undecided:
+                digits, remainder = _leading_digits(remainder)
+                below, undecided = _compare(seed, counter, digits, undecided)
+                drawn[word] |= below
+                counter += _DIGITS
+        unknown = POSSIBLY if logic and chance > 0 else NONE
+        drawn[0] = drawn[0] & ~LOGIC | (LOGIC if chance >= 1 else unknown)
+        if coins.follows[coin]:
+            for word in range(words):
+                free = _negation(used[0]) if word == 0 else ~used[word]
+                used[word] |= drawn[word]
+                drawn[word] &= free
+        elif coin + 1 < len(coins.node) and coins.follows[coin + 1]:
+            for word in range(words):
+                used[word] = drawn[word]
 
 
 @helper
-def _biased_word(seed: Any, chance: float) -> tuple[Any, Any]:
-    """Compare 64 uniform numbers with `chance`, a binary digit at a time, until all differ."""
-    if chance >= 1:
-        return seed, ALL
-    below, tied = NONE, ALL
-    while tied and chance:
-        seed, digits = random_word(seed)
-        digit = np.int64(chance >= 0.5)
-        chance = 2 * chance - digit
-        below |= tied & digits & np.uint64(-digit)
-        tied &= ~digits
-    return seed, below
+def _leading_digits(fraction: float) -> tuple[int, float]:
+    digits = min(int(fraction * 2**_DIGITS), 2**_DIGITS - 1)  # 1 is 0.111...
+    return digits, fraction * 2**_DIGITS - digits
+
+
+@helper
+def _compare(seed: Any, counter: int, digits: int, tied: Any) -> tuple[Any, Any]:
+    """Among the tied worlds, those whose next digits fall below `digits`, and those that equal."""
+    below = NONE
+    for place in range(_DIGITS):
+        differs = random_word(seed, counter + place)
+        below |= tied & differs & np.uint64(-(digits >> (_DIGITS - 1 - place) & 1))
+        tied &= ~differs
+    return below, tied
 
 
 @helper
@@ -158,12 +175,18 @@ def _settle(gates: Gates, state: State) -> None:
 def saturate(gates: Gates, state: State, rank: int) -> None:
     """Fire the gates of one rank that read queued nodes, to the least fixpoint."""
     while state.counts[FRONT] != state.counts[BACK]:
-        node = dequeue(state)
-        for reader in range(gates.reader_start[node], gates.reader_start[node + 1]):
+        for reader in range(*reader_span(gates, state, dequeue(state))):
             gate = gates.readers[reader]
             if gates.rank[gates.head[gate]] != rank:
                 break  # readers are sorted by rank
             fire(gates, state, gate)
+
+
+@helper
+def reader_span(gates: Gates, state: State, node: int) -> tuple[int, int]:
+    first, end = gates.reader_start[node], gates.reader_start[node + 1]
+    state.counts[VISITS] += (end - first) >> 2  # most are passed over at a glance
+    return first, end
 
 
 @helper

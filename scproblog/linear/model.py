@@ -24,14 +24,15 @@ class LinearModel:
     """Maximise `offset + costs @ columns`, with every column between 0 and 1.
 
     The first columns are the task's choices. `ceiling` bounds the objective by interval
-    arithmetic. Each of `products` is three columns, of which the first is the product of the
-    others; only a circuit without SMP leaves any.
+    arithmetic. A `rising` column is one that something gains from. Each of `products` is three
+    columns, of which the first is the product of the others; only a circuit without SMP leaves any.
     """
 
     costs: Floats
     offset: float
     ceiling: float
     integer: Bools
+    rising: Bools
     rows: Sequence[Range]
     products: Sequence[tuple[int, int, int]] = ()
 
@@ -111,8 +112,9 @@ class ModelBuilder:
                 rows.append(self._loosened(row) if squeezed else row)
         costs = np.array([objective.get(column, 0.0) for column in range(len(self._integer))])
         integer = np.array(self._integer, bool)
+        rising = np.array([(column, True) in self._written for column in range(len(costs))], bool)
         offset = objective.get(CONSTANT, 0.0)
-        return LinearModel(costs, offset, ceiling, integer, rows, self.products)
+        return LinearModel(costs, offset, ceiling, integer, rising, rows, self.products)
 
     def _restrain(self, form: Form, from_above: bool) -> None:
         """Choose the rows that keep a form from passing its true value in one direction."""

@@ -7,8 +7,8 @@ from scproblog.compiler.manager import Manager, Node
 from scproblog.compiler.smp.moves import Fragment, LiveVtree, Subtree
 from scproblog.compiler.smp.pricing import Pricer
 
-# The budget of work, for each element of the circuit and in all. A unit is about 0.1 microseconds.
-WORK_PER_ELEMENT, MOST_WORK = 1500, 15_000_000
+# The budget of work, for each column of the model and in all. A unit is about 0.1 microseconds.
+WORK_PER_COLUMN, MOST_WORK = 25_000, 15_000_000
 # A round that gains less than this share is the last.
 LEAST_GAIN = 0.02
 # A sifted subtree turns back this many levels past its best place, or once the model has grown by
@@ -34,7 +34,7 @@ class _Search:
     def __init__(self, manager: Manager, roots: Sequence[Node]) -> None:
         self.tree, self.deadline = LiveVtree(manager), manager.deadline
         self.pricer = Pricer(manager, self.tree, roots)
-        self.budget = min(MOST_WORK, WORK_PER_ELEMENT * manager.sdd.live_size())
+        self.budget = min(MOST_WORK, WORK_PER_COLUMN * self.pricer.total)
 
     @property
     def exhausted(self) -> bool:

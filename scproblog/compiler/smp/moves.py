@@ -72,7 +72,7 @@ class Fragment:
     def rotate(self, limited: bool = False) -> bool:
         """Turn ((a, b), c) into (a, (b, c)), or back. `top` stays the upper join."""
         top, inner, sdd = self.top, self.inner, self.tree.sdd
-        self.tree.work += MOVE_OVERHEAD + self.size
+        self._count_work()
         if top.children[0] is inner:
             (a, b), c = inner.children, top.children[1]
             if not top.handle.rotate_right(sdd, limited):
@@ -90,11 +90,15 @@ class Fragment:
 
     def swap(self, limited: bool = False) -> bool:
         """Exchange the children of the inner join."""
-        self.tree.work += MOVE_OVERHEAD + self.size
+        self._count_work()
         if not self.inner.handle.swap(self.tree.sdd, limited):
             return False
         self.inner.children.reverse()
         return True
+
+    def _count_work(self) -> None:
+        # PySDD also walks the whole vtree below a move.
+        self.tree.work += MOVE_OVERHEAD + self.size + self.top.handle.var_count()
 
 
 class LiveVtree:

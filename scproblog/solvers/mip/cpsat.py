@@ -5,8 +5,10 @@ solution: no strategy is lost, and a bound stays a bound.
 """
 
 import math
+import threading
 from typing import NamedTuple
 
+import numpy as np
 from ortools.sat.python import cp_model
 
 from scproblog.linear import LinearModel
@@ -17,8 +19,8 @@ from scproblog.solvers.mip.run import Run
 
 # Steps of a continuous column from 0 to 1. All domains together must fit in 64 bits, and a
 # product has the square of its factors' steps.
-STEPS, STEPS_WITH_PRODUCTS = 2**28, 2**20
-LARGEST_SUM = 2.0**52
+STEPS, STEPS_WITH_PRODUCTS = 2**26, 2**20
+LARGEST_SUM = 2.0**50
 
 
 class _Rounded(NamedTuple):
@@ -43,6 +45,14 @@ class _FixedPoint:
             self.native.add_linear_constraint(
                 exact - fine * self.columns[product], -2 * fine, 2 * fine
             )
+        # Left to itself, CP-SAT improves a solution by one step of one column at a time.
+        for chosen, side in (
+            (model.integer, cp_model.SELECT_MAX_VALUE),
+            (model.rising, cp_model.SELECT_UPPER_HALF),
+            (~model.rising, cp_model.SELECT_LOWER_HALF),
+        ):
+            columns = [self.columns[column] for column in np.flatnonzero(chosen)]
+            self.native.add_decision_strategy(columns, cp_model.CHOOSE_FIRST, side)
 
     def rounded(self, terms: Form) -> _Rounded:
         scale = power_of_two(LARGEST_SUM / (sum(map(abs, terms.values())) or 1.0))
@@ -78,11 +88,12 @@ def maximize(run: Run) -> float:
     fixed.native.maximize(objective.total)
 
     solver = cp_model.CpSolver()
-    solver.parameters.max_time_in_seconds = run.deadline.remaining
+    solver.parameters.max_time_in_seconds = 2 * run.deadline.remaining + 1
     solver.parameters.absolute_gap_limit = run.gap * objective.scale
     solver.parameters.catch_sigint_signal = False
     solver.parameters.num_workers = 1
     solver.parameters.linearization_level = 2
+    solver.parameters.search_branching = cp_model.PARTIAL_FIXED_SEARCH
 
     def real(bound: float) -> float:
         return (bound + objective.error) / objective.scale
@@ -92,7 +103,13 @@ def maximize(run: Run) -> float:
             solver.stop_search()
 
     solver.best_bound_callback = listen
-    status = solver.solve(fixed.native, _Listener(run, fixed.columns))
+    # Its own limit is only a backstop, since it may give up well ahead of that.
+    timer = threading.Timer(min(run.deadline.remaining, threading.TIMEOUT_MAX), solver.stop_search)
+    timer.start()
+    try:
+        status = solver.solve(fixed.native, _Listener(run, fixed.columns))
+    finally:
+        timer.cancel()
     if status == cp_model.INFEASIBLE:
         return -math.inf
     sound = status in (cp_model.OPTIMAL, cp_model.FEASIBLE)

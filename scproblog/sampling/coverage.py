@@ -14,7 +14,7 @@ from scproblog.sampling.model import EVIDENCE, Model
 from scproblog.sampling.moves import Moves
 from scproblog.sampling.reverse import Block, Graph, Sets
 
-_MOST_PARTS = 32
+_MOST_ROWS = 64
 _BLOCK_WORK = 0.06 * SECOND
 _TRIAL_SETS, _FIRST_SETS = 64, 16_384
 _MOST_GROWTH = 512  # a round: a smaller one first leaves a better answer to fall back on
@@ -23,14 +23,13 @@ _MOST_ENTRIES = 45e6  # sets and their members, at 8 bytes each
 
 def is_coverage(model: Model) -> bool:
     """Whether reverse-reachable sets can estimate every row."""
-    terms = model.terms
-    return bool(
-        0 < 2 * model.sampled.sum() <= _MOST_PARTS
-        and not (model.hard & model.sampled).any()
-        and not model.decided[model.evidence]
-        and (terms.row != EVIDENCE).any()
-        and coverage_nodes(model.program)[terms.node].all()
-    )
+    terms, gates, decided = model.terms, model.gates, model.decided
+    if (model.hard & model.sampled).any() or decided[model.evidence]:
+        return False
+    if not 0 < model.sampled.sum() - model.sampled[EVIDENCE] <= _MOST_ROWS:
+        return False
+    everywhere = model.monotone and not (decided[gates.left] & decided[np.abs(gates.right)]).any()
+    return everywhere or bool(coverage_nodes(model.program)[terms.node].all())
 
 
 class Part:
@@ -72,7 +71,7 @@ class Part:
         sharing = max(block.sets_a_world for block in self.blocks)
         factor, offset = count_ceiling(self.covered / sharing, risk)
         scale, base = factor * self.set_weight, offset * sharing * self.set_weight
-        yield base + scale * self.always, scale * self.sizes
+        yield base + scale * self.always, scale * self.sizes.astype(float)
         owners = np.flatnonzero(taken & (self.alone > 0))
         losses = self.alone[owners]
         for level in np.quantile(losses, [0.1, 0.6]) if len(owners) else ():
@@ -145,7 +144,7 @@ class CoverageSample:
         work = count * part.work / max(part.drawn, 1)
         # Each block has its own index of the choices, which must not outweigh its sets.
         pairs = math.ceil(min(work / _BLOCK_WORK, count * size / (4 * len(self.taken))) / 2)
-        blocks = max(1, 2 * pairs)
+        blocks = max(1, 2 * pairs, math.ceil(count / self._graph.most_sets))
 
         def block(rng: np.random.Generator) -> Block | None:
             if part.blocks and deadline.passed:

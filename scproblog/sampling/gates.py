@@ -13,8 +13,9 @@ from scproblog.sampling.kernels import group_by
 class Gates(NamedTuple):
     """Gate g reads `head[g] :- left[g], right[g]`. Only `right` may be negative.
 
-    A negative `right` stands alone, as the only gate of its head, with `left` true. Gates are
-    sorted by the `rank` of their head; nodes share a rank if they depend on each other.
+    A negative `right` stands alone, as the only gate of its head, with `left` true. Gates come
+    after all that they depend on, except in a loop, whose nodes share a `rank`: the number of
+    gates up to the end of the loop.
     """
 
     head: Ints
@@ -59,15 +60,16 @@ def translate(literal_of_node: Ints, literals: Ints) -> Ints:
 
 
 def wire(binary: GroundProgram) -> Gates:
-    rank = components(binary)
-    body, head_rank = binary.rule_body.reshape(-1, 2), rank[binary.rule_head]
-    # Within a rank, the gates that one node sets off lie together in memory.
-    recursive = np.where(rank[body[:, 0]] == head_rank, body[:, 0], np.abs(body[:, 1]))
+    component, body = components(binary), binary.rule_body.reshape(-1, 2)
+    of_head = component[binary.rule_head]
+    # Within a loop, the gates that one node sets off lie together in memory.
+    recursive = np.where(component[body[:, 0]] == of_head, body[:, 0], np.abs(body[:, 1]))
     _, order = group_by(recursive, binary.node_count)
-    order = order[group_by(head_rank[order], binary.node_count)[1]]
-    left, right = body[order, 0], body[order, 1]
+    start, by_component = group_by(of_head[order], binary.node_count)
+    order = order[by_component]
     reader_start, slots = group_by(np.abs(body[order]).ravel(), binary.node_count)
-    return Gates(binary.rule_head[order], left, right, rank, reader_start, slots // 2)
+    wires = binary.rule_head[order], body[order, 0], body[order, 1]
+    return Gates(*wires, start[component + 1], reader_start, slots // 2)
 
 
 def _aliases(program: GroundProgram) -> Ints:

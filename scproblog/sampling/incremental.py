@@ -139,12 +139,11 @@ def _wake_readers(gates: Gates, state: State, change: _Change, first: int) -> No
         state.counts[VISITS] += (end - lowest) >> 1  # these lie far apart
         for reader in range(end - 1, lowest - 1, -1):
             gate = gates.readers[reader]
+            if gate < gates.rank[node]:
+                break
             left, right = gates.left[gate], abs(gates.right[gate])
             if not (state.active[left] and state.active[right]):
                 continue
-            rank = gates.rank[gates.head[gate]]
-            if rank == gates.rank[node]:
-                break
             state.counts[VISITS] += 1
             differs = NONE
             for word in range(value.shape[1]):
@@ -152,7 +151,7 @@ def _wake_readers(gates: Gates, state: State, change: _Change, first: int) -> No
                     value[left, word] & value[right, word] ^ old[left, word] & old[right, word]
                 )
             if differs:
-                heap_push(change.heap, rank, gate)
+                heap_push(change.heap, gates.rank[gates.head[gate]], gate)
 
 
 @helper
@@ -170,7 +169,7 @@ def _update_rank(gates: Gates, index: Index, state: State, change: _Change) -> N
     while state.counts[FRONT] != state.counts[BACK]:
         for reader in range(*reader_span(gates, state, dequeue(state))):
             gate = gates.readers[reader]
-            if gates.rank[gates.head[gate]] != rank:
+            if gate >= rank:
                 break
             _retract(gates, state, change.old, gate)
     if not count:

@@ -18,7 +18,8 @@ from scproblog.jit import BREAK_EVEN_STEPS, Kernel
 Kernel.pays_off(BREAK_EVEN_STEPS)  # Numba is loaded now, so other packages' kernels may use it
 
 Words = NDArray[np.uint64]
-Item, Answer = TypeVar("Item"), TypeVar("Answer")
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 # Work is counted, never timed, so that a seed fixes the answer. The unit is about a nanosecond.
 SECOND = 1e9
@@ -27,15 +28,17 @@ _THREAD_MEMORY = 500e6
 
 # Kernels allocate nothing, so they can do without reference counts, over which threads contend.
 _SETTINGS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+_INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 kernel: Callable[..., Any] = numba.njit(cache=True, nogil=True, **_SETTINGS)
-helper: Callable[..., Any] = numba.njit(forceinline=True, no_cpython_wrapper=True, **_SETTINGS)
+helper: Callable[..., Any] = numba.njit(**_SETTINGS, **_INLINED)
 
 
 def in_parallel(
     function: Callable[[Item], Answer], items: Iterable[Item], bytes_each: float = 1
 ) -> list[Answer]:
     """The answers in the order of the items, however many threads compute them."""
-    threads = min(numba.config.NUMBA_NUM_THREADS, max(2, int(_THREAD_MEMORY / bytes_each)))
+    settings: Any = numba.config
+    threads = min(settings.NUMBA_NUM_THREADS, max(2, int(_THREAD_MEMORY / bytes_each)))
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(function, items))
 

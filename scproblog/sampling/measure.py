@@ -78,15 +78,17 @@ class Measurement:
 
     def doubt(self) -> str:
         """Why the strategy is not shown to be feasible."""
-        if not self.accepted:
-            return (
-                f"the evidence held in none of {self.drawn:,} sampled worlds, so it is too rare "
-                "to sample, or impossible; observe less, or use an exact solver"
-            )
-        return unmet(self.model, self.shortfall > 0)
+        rows = self.shortfall > 0
+        rows[EVIDENCE] = not self.accepted
+        return unmet(self.model, rows)
 
 
 def unmet(model: Model, rows: Bools) -> str:
+    if rows[EVIDENCE]:
+        return (
+            "the evidence held in no sampled world, so it is impossible or too rare to sample; "
+            "observe less, or use an exact solver"
+        )
     text = "sampling could not show that this holds: " + ", ".join(names(model, rows))
     if (rows & model.hard & model.sampled).any():
         text += "; a hard constraint needs a proof by logic, which an exact solver may find"
@@ -142,7 +144,7 @@ class _Run:
 
     def __init__(self, model: Model, taken: Bools) -> None:
         self.model, self.taken = model, taken
-        words, began = max(1, block_words(model) // 2), time.monotonic()
+        words, began = max(1, block_words(model) // 4), time.monotonic()
         worlds = Worlds(model, words).draw(taken, model.streams(1)[0], logic=True)
         self._floor, ceiling = worlds.ranges()
         self.least, self.width = model.exact_part(taken) + self._floor, ceiling - self._floor

@@ -39,7 +39,7 @@ class Moves(NamedTuple):
         start = np.concatenate([self.start, self.start[-1] + other.start[1:]])
         return Moves(start, np.concatenate([self.choices, other.choices]))
 
-    def add_up(self, values: Floats | Bools) -> Floats:
+    def add_up(self, values: Floats | Ints | Bools) -> Floats:
         """The sum in each move of values that follow `choices` along their last axis."""
         if len(self.choices) == self.size:
             return values.astype(float, copy=False)

@@ -80,6 +80,12 @@ class Graph:
         guards = inputs.T[order if self.guarded else order[:0]]
         self.arcs = Arcs(start, source[order], hazard, np.ascontiguousarray(guards))
 
+    @property
+    def most_sets(self) -> float:
+        """For one block. Sets share its worlds only as far as drawing those would cost more."""
+        words = block_words(self.model)
+        return words * max(64, self.model.program.node_count / 10) if self.guarded else math.inf
+
     def draw(
         self, roots: Ints, cumulative: Floats, count: int, size: float, rng: np.random.Generator
     ) -> Block:

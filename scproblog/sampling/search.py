@@ -13,7 +13,7 @@ from scproblog.sampling.moves import Moves
 
 _SCAN_WORK = SECOND  # a scan of all moves stops here, and judges those that it has reached
 _DESCENT_WORK = 40 * SECOND
-_DETOUR = 0.01  # a strategy this much below the best is still worth searching from
+_DETOUR = 0.002  # a strategy this much below the best is still worth searching from
 _TINY = 1e-12
 
 
@@ -21,7 +21,9 @@ class Sample(Protocol):
     """Estimates the terms of each row under the strategy `taken`, which starts empty."""
 
     taken: Bools
-    totals: Floats
+
+    @property
+    def totals(self) -> Floats: ...
 
     @property
     def work(self) -> float: ...
@@ -129,7 +131,7 @@ class Search:
         for _ in range(rng.geometric(0.55)):
             moves = self._removals(frozen)
             if moves.size and rng.random() < 0.5:
-                flipped = moves.at(rng.integers(moves.size))
+                flipped = moves.at(int(rng.integers(moves.size)))
             elif (moves := self._additions(frozen)).size:
                 flipped = moves.at(self._influential(moves))
             else:

@@ -23,6 +23,7 @@ SURELY, POSSIBLY, LOGIC = np.uint64(1), np.uint64(2), np.uint64(3)
 FRONT, BACK, TOUCHED, VISITS = range(4)
 _DIGITS = 10  # of a chance, compared in one go: they settle all 64 worlds 15 times in 16
 _CACHE_BYTES, _BLOCK_BYTES = 12e6, 230e6
+_lowest_bit: Any = trailing_zeros
 
 
 class State(NamedTuple):
@@ -104,7 +105,7 @@ def unpack(words: Words) -> Bools:
 
 def visit_work(state: State) -> float:
     """Of evaluating one gate, which is more where the block outgrows the caches."""
-    return (8 + state.value.shape[1] / 2) * max(1, state.value.nbytes / 2e6) ** 0.3
+    return (8 + state.value.shape[1] / 2) * max(1, state.value.nbytes / 3e6) ** 0.45
 
 
 @kernel
@@ -166,9 +167,8 @@ def _settle(gates: Gates, state: State) -> None:
             negate(gates, state, gate)
         else:
             fire(gates, state, gate)
-        rank = gates.rank[gates.head[gate]]
-        if gate + 1 == len(gates.head) or gates.rank[gates.head[gate + 1]] != rank:
-            saturate(gates, state, rank)
+        if gates.rank[gates.head[gate]] == gate + 1:
+            saturate(gates, state, gate + 1)
 
 
 @helper
@@ -177,8 +177,8 @@ def saturate(gates: Gates, state: State, rank: int) -> None:
     while state.counts[FRONT] != state.counts[BACK]:
         for reader in range(*reader_span(gates, state, dequeue(state))):
             gate = gates.readers[reader]
-            if gates.rank[gates.head[gate]] != rank:
-                break  # readers are sorted by rank
+            if gate >= rank:
+                break
             fire(gates, state, gate)
 
 
@@ -247,5 +247,5 @@ def _tally(terms: Terms, value: Words, totals: Floats) -> None:
         for word in range(value.shape[1]):
             worlds = value[terms.node[term], word]
             while worlds:
-                totals[row, 64 * word + np.int64(trailing_zeros(worlds))] += weight
+                totals[row, 64 * word + np.int64(_lowest_bit(worlds))] += weight
                 worlds &= worlds - np.uint64(1)

@@ -22,8 +22,15 @@ class Cached:
     value: object
 
 
+@dataclass(frozen=True)
+class Finished:
+    """The final answer to the next problem of a series."""
+
+    outcome: Outcome
+
+
 # An outcome is the answer to give if the job is stopped before it sends the next.
-Event = Stage | Cached | Outcome
+Event = Stage | Cached | Finished | Outcome
 Emit = Callable[[Event], None]
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 # About as many interpreted steps as importing Numba and loading a cached kernel cost.
 BREAK_EVEN_STEPS = 600_000
+# Sums may be reordered, which lets them use vector instructions. Infinities keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "nsz"}
 
 
 class Kernel:
@@ -21,7 +23,7 @@ class Kernel:
         import numba
 
         Kernel._interpreted_steps = BREAK_EVEN_STEPS
-        return numba.njit(cache=True, nogil=True)(self.function)
+        return numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH)(self.function)
 
     @staticmethod
     def pays_off(steps: float) -> bool:

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from scproblog.circuit.diagram import Diagram
 from scproblog.clock import NEVER, Deadline
 from scproblog.compiler.layout import Layout
-from scproblog.compiler.plan import TooWideError, make_plan
+from scproblog.compiler.plan import make_plan
+from scproblog.compiler.screen import TooWideError, screen
 from scproblog.compiler.vtrees import tree_vtree
 from scproblog.events import Emit, ignore
 from scproblog.program.ground import GroundProgram
 
-__all__ = ["Layout", "TooWideError", "compile_program"]
+__all__ = ["Layout", "TooWideError", "compile_program", "screen"]
 
 
 def compile_program(
@@ -43,9 +46,11 @@ def compile_program(
     from scproblog.compiler.build import Build
 
     literals = [literal for formula in (*formulas, indicators) for literal in formula]
+    if give_up:
+        screen(program, np.array(literals, np.int64))
     plan = make_plan(program, literals, fold, binary=layout is Layout.LIBRARY)
     if layout in (Layout.FREE, Layout.SELECTORS):
-        tree, _ = plan.tree(layout is Layout.SELECTORS, give_up, deadline)
+        tree = plan.tree(layout is Layout.SELECTORS, give_up, deadline)
         vtree = tree_vtree(plan.structure, tree)
     else:
         vtree = smp.path_vtree(plan.structure, deadline)

@@ -32,7 +32,7 @@ class Build:
         self._plan, self._formulas, self._layout = plan, formulas, layout
         self._variables = list(plan.encoding.variables)
         self._attached: list[int] = []
-        places = Places(plan.equations, plan.encoding, vtree)
+        places = Places(plan, vtree)
         self._place = places.of_atoms()
         roots = plan.equations.roots
         self._indicators = {

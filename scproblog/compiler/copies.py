@@ -21,7 +21,7 @@ def merge_copies(equations: Equations) -> Equations:
 
 def _reverse(equations: Equations) -> Equations | None:
     """Read linear rules as arcs, and each root as reachability in the other direction."""
-    if any(len(body) > 1 or (body and body[0] < 0) for _, _, body in equations):
+    if not equations.is_linear:
         return None
     rules: Rules = {}
     reversed_root: dict[int, int] = {}

@@ -10,11 +10,13 @@ from itertools import combinations
 from scproblog.clock import Deadline
 from scproblog.compiler.structure import Structure
 
-# Annealing may take about as long as the work that it predicts, in moves for each unit of work.
-MOVES_PER_WORK = 0.15
-MOST_MOVES = 1_200_000
-RESTART_MOVES_PER_GROUP = 1_500
+# Annealing gets a share of the time that compiling is predicted to take.
+MOVES_PER_WORK = 0.6
+MOST_MOVES = 2_000_000
+LONGEST_RUN_PER_GROUP = 1_000
 HOTTEST, COLDEST = 0.25, 0.01
+# By this many moves, annealing has seldom more than a small factor left to gain.
+TELLING_MOVES = 300_000
 # Past this many links a boundary is hopeless, and all such boundaries count alike.
 WIDEST = 40
 
@@ -48,89 +50,77 @@ class Tree:
         return max((boundary.bit_count() for boundary in inner), default=0)
 
 
-_CLASS_BITS = [width * (0.9 + 0.22 * width) for width in range(WIDEST + 1)]
-
-
-def _class_bits(boundary: int, bits: float) -> float:
-    """About log2 of the number of ways in which a subtree can look from outside."""
-    return min(bits, _CLASS_BITS[min(boundary.bit_count(), WIDEST)])
-
-
 class Annealer:
-    """Improves a tree by rotations.
+    """Improves a tree by rotations. A join's work is the product of its children's sizes.
 
-    A join's work is the product of its children's classes. With `lopsided`, it also grows with
-    the decisions of the lighter child, whose strategies Pareto DP combines with the other's.
+    A subtree's size is the number of ways in which it can look from outside. With `lopsided`, it
+    also counts the partial strategies that Pareto DP is likely to keep for it.
     """
 
-    def __init__(self, lopsided: bool) -> None:
-        self.lopsided = lopsided
+    def __init__(self, relational: int, lopsided: bool) -> None:
+        self._relational, self._lopsided = relational, lopsided
         self.random = random.Random(0)
 
-    def join_work(self, tree: Tree, left: int, right: int) -> float:
-        exponent = _class_bits(tree.boundary[left], tree.bits[left])
-        exponent += _class_bits(tree.boundary[right], tree.bits[right])
-        if self.lopsided:
-            exponent += math.sqrt(min(tree.decisions[left], tree.decisions[right]))
-        return 2.0 ** min(exponent, 1000.0)
+    def size(self, boundary: int, bits: float, decisions: int) -> float:
+        links, paths = boundary.bit_count(), (boundary & self._relational).bit_count()
+        exponent = min(bits, paths * (0.9 + 0.22 * paths) + 0.7 * (links - paths), 400.0)
+        if self._lopsided:  # less 4, as a pair of strategies is far cheaper than an SDD element
+            exponent += min(decisions, math.log2(decisions + 1) + 2 * min(max(0, links - 1), 8)) - 4
+        return 2.0**exponent
 
     def work(self, tree: Tree) -> float:
-        return sum(self.join_work(tree, *pair) for pair in tree.children.values())
+        sizes = self._sizes(tree)
+        return sum(sizes[left] * sizes[right] for left, right in tree.children.values())
 
     def anneal(self, tree: Tree, moves: int, hottest: float, deadline: Deadline) -> None:
-        nodes, uniform = list(tree.children), self.random.random
-        sweeps = max(1, moves // len(nodes))
+        sizes, sweeps = self._sizes(tree), max(1, moves // len(tree.children))
         for sweep in range(sweeps):
-            temperature = hottest * (COLDEST / hottest) ** (sweep / sweeps)
-            for node in nodes:
-                self._try_rotation(tree, node, (1.0 - uniform()) ** -temperature)
+            self._sweep(tree, sizes, hottest * (COLDEST / hottest) ** (sweep / sweeps))
             if deadline.passed:
                 return
 
-    def _try_rotation(self, tree: Tree, node: int, tolerance: float) -> None:
-        """Turn ((stays, leaves), uncle) into ((stays, uncle), leaves) unless it costs too much."""
-        children, boundary, bits, decisions = (
-            tree.children,
-            tree.boundary,
-            tree.bits,
-            tree.decisions,
-        )
-        flips = self.random.getrandbits(2)
-        inner, uncle = children[node][:: 1 if flips & 1 else -1]
-        if inner not in children:
-            inner, uncle = uncle, inner
-            if inner not in children:
-                return
-        stays, leaves = children[inner][:: 1 if flips & 2 else -1]
-        before = self.join_work(tree, stays, leaves) + self.join_work(tree, inner, uncle)
-        saved = boundary[inner], bits[inner], decisions[inner]
-        boundary[inner] = (boundary[stays] | boundary[uncle]) & (boundary[leaves] | boundary[node])
-        bits[inner] = bits[stays] + bits[uncle]
-        decisions[inner] = decisions[stays] + decisions[uncle]
-        after = self.join_work(tree, stays, uncle) + self.join_work(tree, inner, leaves)
-        if after <= before * tolerance:
-            children[inner], children[node] = (stays, uncle), (inner, leaves)
-        else:
-            boundary[inner], bits[inner], decisions[inner] = saved
+    def _sizes(self, tree: Tree) -> list[float]:
+        return list(map(self.size, tree.boundary, tree.bits, tree.decisions))
+
+    def _sweep(self, tree: Tree, sizes: list[float], temperature: float) -> None:
+        """At each join, try turning ((stays, leaves), uncle) into ((stays, uncle), leaves)."""
+        children, boundary, uniform = tree.children, tree.boundary, self.random.random
+        for node, (inner, uncle) in children.items():
+            if inner not in children or (uncle in children and uniform() < 0.5):
+                inner, uncle = uncle, inner
+                if inner not in children:
+                    continue
+            stays, leaves = children[inner]
+            if uniform() < 0.5:
+                stays, leaves = leaves, stays
+            links = (boundary[stays] | boundary[uncle]) & (boundary[leaves] | boundary[node])
+            bits = tree.bits[stays] + tree.bits[uncle]
+            decisions = tree.decisions[stays] + tree.decisions[uncle]
+            size = self.size(links, bits, decisions)
+            before = sizes[stays] * sizes[leaves] + sizes[inner] * sizes[uncle]
+            after = sizes[stays] * sizes[uncle] + size * sizes[leaves]
+            if after <= before or (before / after) ** (1 / temperature) > uniform():
+                children[inner], children[node] = (stays, uncle), (inner, leaves)
+                boundary[inner], sizes[inner] = links, size
+                tree.bits[inner], tree.decisions[inner] = bits, decisions
 
 
 def decompose(
     structure: Structure, lopsided: bool, hopeless: float, deadline: Deadline
 ) -> tuple[Tree, float]:
     """The cheapest tree found, and its predicted work. Work far past `hopeless` is not tuned."""
-    annealer = Annealer(lopsided)
+    annealer = Annealer(structure.relational, lopsided)
     best = _eliminate(structure, annealer.random)
     least, size = annealer.work(best), len(best.children)
-    spent, moves = 0, 10 * size
+    spent, moves, longest = 0, 10 * size, LONGEST_RUN_PER_GROUP * size
     while size > 1 and spent + moves <= min(MOST_MOVES, MOVES_PER_WORK * least + 10 * size):
-        restart = moves >= RESTART_MOVES_PER_GROUP * size / 8
-        tree = _eliminate(structure, annealer.random) if restart else best.copy()
+        if deadline.passed or least > hopeless * 1e5 ** max(0.1, 1 - spent / TELLING_MOVES):
+            break
+        tree = _eliminate(structure, annealer.random) if 8 * moves >= longest else best.copy()
         annealer.anneal(tree, moves, HOTTEST if spent else 2 * COLDEST, deadline)
         if (work := annealer.work(tree)) < least:
             best, least = tree, work
-        spent, moves = spent + moves, min(2 * moves, RESTART_MOVES_PER_GROUP * size)
-        if deadline.passed or least > hopeless * max(1.0, (MOST_MOVES / 8 / spent) ** 4):
-            break
+        spent, moves = spent + moves, min(2 * moves, longest)
     return best, least
 
 

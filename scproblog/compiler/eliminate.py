@@ -3,13 +3,9 @@
 from collections import defaultdict, deque
 from collections.abc import Mapping
 
-import numpy as np
-
-from scproblog.arrays import offsets
 from scproblog.compiler.equations import Body, Equations
 from scproblog.compiler.manager import Manager, Node
 from scproblog.compiler.variables import Encoding
-from scproblog.program.dependencies import graph_components
 
 _CONSTANT = 0  # the key of the term without an atom
 
@@ -118,26 +114,15 @@ def _signed(nodes: Mapping[int, Node], literal: int) -> Node:
 
 def _levels(equations: Equations) -> dict[int, int]:
     """Levels such that negated atoms lie lower, and on even ones a rule has one atom at most."""
-    index = {atom: position for position, atom in enumerate(equations.rules)}
-    bodies = [
-        [index[abs(literal)] for _, body in rules for literal in body]
-        for rules in equations.rules.values()
-    ]
-    targets = np.array([target for body in bodies for target in body], dtype=np.int32)
-    numbers = graph_components(offsets([len(body) for body in bodies]), targets)
-    members: dict[int, list[int]] = defaultdict(list)
-    for atom, number in zip(index, numbers.tolist(), strict=True):
-        members[number].append(atom)
-
     level: dict[int, int] = {}
-    for number in sorted(members):
+    for members in equations.components:
         lowest, linear = 0, True
-        for atom in members[number]:
+        for atom in members:
             for _, body in equations.rules[atom]:
                 below = [level[abs(literal)] for literal in body if abs(literal) in level]
                 linear &= len(body) - len(below) < 2
                 may_share = len(body) == 1 and body[0] > 0
                 lowest = max(lowest, max(below, default=-1) + (not may_share))
         parity = 0 if linear else 1
-        level.update(dict.fromkeys(members[number], lowest + (lowest + parity) % 2))
+        level.update(dict.fromkeys(members, lowest + (lowest + parity) % 2))
     return level

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from scproblog.arrays import offsets
 from scproblog.compiler.labels import Labels
-from scproblog.program.dependencies import needed_by
+from scproblog.program.dependencies import graph_components, needed_by
 from scproblog.program.ground import ATOM, COIN, FALSE, NO_GROUP, TRUE, GroundProgram
 
 # An atom that spans no more coins and choices than this, and no cycle, becomes a label.
@@ -29,6 +31,26 @@ class Equations:
     @property
     def size(self) -> int:
         return sum(map(len, self.rules.values()))
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether each rule is an arc: no more than one body atom, and that not negated."""
+        return not any(len(body) > 1 or (body and body[0] < 0) for _, _, body in self)
+
+    @cached_property
+    def components(self) -> list[list[int]]:
+        """The sets of atoms that depend on each other, each after those that it needs."""
+        index = {atom: position for position, atom in enumerate(self.rules)}
+        bodies = [
+            [index[abs(literal)] for _, body in rules for literal in body]
+            for rules in self.rules.values()
+        ]
+        targets = np.array([target for body in bodies for target in body], dtype=np.int32)
+        numbers = graph_components(offsets([len(body) for body in bodies]), targets).tolist()
+        members: list[list[int]] = [[] for _ in range(max(numbers, default=-1) + 1)]
+        for atom, number in zip(index, numbers, strict=True):
+            members[number].append(atom)
+        return members
 
     def __iter__(self) -> Iterator[tuple[int, int, Body]]:
         """Each rule's head, label and body."""

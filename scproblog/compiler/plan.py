@@ -11,20 +11,13 @@ from scproblog.clock import Deadline
 from scproblog.compiler.copies import merge_copies
 from scproblog.compiler.decompose import Tree, decompose
 from scproblog.compiler.equations import Equations, read_equations
-from scproblog.compiler.structure import Group, Structure, find_structure
+from scproblog.compiler.screen import TooWideError
+from scproblog.compiler.structure import Structure, find_structure
 from scproblog.compiler.variables import Encoding, choose_variables
-from scproblog.errors import LimitError
-from scproblog.program.dependencies import needed_by
 from scproblog.program.ground import GroundProgram
 
 # Predicted work past which compiling is not expected to end within minutes or to fit in memory.
-HOPELESS_WORK = 1e9
-# Python objects are made for each rule, and cycles in a program this large are never narrow.
-MOST_RULES = 3_000_000
-
-
-class TooWideError(LimitError):
-    """The decomposition predicts that compiling is hopeless."""
+HOPELESS_WORK = 5e7
 
 
 @dataclass(frozen=True)
@@ -33,28 +26,18 @@ class Plan:
     encoding: Encoding
     structure: Structure
 
-    def tree(self, lopsided: bool, give_up: bool, deadline: Deadline) -> tuple[Tree, float]:
-        tree, work = decompose(
-            self.structure, lopsided, HOPELESS_WORK if give_up else math.inf, deadline
-        )
-        if give_up and work > HOPELESS_WORK:
+    def tree(self, lopsided: bool, give_up: bool, deadline: Deadline) -> Tree:
+        hopeless = HOPELESS_WORK if give_up else math.inf
+        tree, work = decompose(self.structure, lopsided, hopeless, deadline)
+        if work > hopeless:
             raise TooWideError(f"the network is too wide to compile (width {tree.width})")
-        return tree, work
+        return tree
 
 
 def make_plan(program: GroundProgram, literals: Sequence[int], fold: bool, binary: bool) -> Plan:
     nodes = list(dict.fromkeys(map(abs, literals)))
-    if len(program.rule_head) > MOST_RULES:
-        rules = int(needed_by(program, np.array(nodes, np.int64))[program.rule_head].sum())
-        if rules > MOST_RULES:
-            raise TooWideError(
-                f"{rules:,} ground rules are more than the {MOST_RULES:,} that can be compiled; "
-                "use --solver sample"
-            )
     equations = merge_copies(read_equations(program, nodes, fold))
     encoding = choose_variables(equations, fold, binary)
     if not encoding.variables:  # a vtree needs a leaf
         encoding.add(Variable(Role.RANDOM, np.eye(1, 2)))
-        lone = Structure(encoding.variables, (Group((0,), frozenset()),), {})
-        return Plan(equations, encoding, lone)
     return Plan(equations, encoding, find_structure(equations, encoding))

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from scproblog.circuit.diagram import Variable
@@ -24,11 +24,14 @@ class Structure:
 
     A link is an atom or a variable that several groups use; `shared` maps the latter kind to
     its variable. Links are numbered from 0. Each variable is in one group or in `shared`.
+    `relational` has a bit for each link through which paths run: of such links the outside must
+    know which leads to which, and of the others only their values.
     """
 
     variables: Sequence[Variable]
     groups: tuple[Group, ...]
     shared: dict[int, int]
+    relational: int = 0
 
     def bits(self, group: Group) -> float:
         return sum(math.log2(self.variables[index].state_count) for index in group.variables)
@@ -68,11 +71,25 @@ def find_structure(equations: Equations, encoding: Encoding) -> Structure:
         links = frozenset(link[member] for member in members if member in link)
         private = sorted(~member for member in members if member < 0 and member not in link)
         by_links.setdefault(links or item, []).extend(private)
-    groups = tuple(
+    groups = [
         Group(tuple(private), links if isinstance(links, frozenset) else frozenset())
         for links, private in by_links.items()
+    ]
+    groups += [
+        Group((v,), frozenset()) for v in range(len(encoding.variables)) if ~v not in holders
+    ]
+    return Structure(
+        encoding.variables,
+        tuple(groups),
+        {link[member]: ~member for member in shared},
+        sum(1 << link[atom] for atom in _path_atoms(equations) if atom in link),
     )
-    return Structure(encoding.variables, groups, {link[member]: ~member for member in shared})
+
+
+def _path_atoms(equations: Equations) -> Iterable[int]:
+    if equations.is_linear:
+        return equations.rules
+    return [atom for component in equations.components if component[1:] for atom in component]
 
 
 def _distinct_atoms(holders: dict[int, set[int]]) -> list[int]:

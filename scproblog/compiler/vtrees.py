@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from scproblog.circuit.diagram import Vtree
 from scproblog.compiler.decompose import Tree
-from scproblog.compiler.equations import Equations
+from scproblog.compiler.plan import Plan
 from scproblog.compiler.structure import Structure, label_variables
-from scproblog.compiler.variables import Encoding
 
 NOWHERE = -1
 
@@ -91,21 +90,26 @@ def in_order(vtree: Vtree) -> list[int]:
 
 
 class Places:
-    """The lowest vtree nodes that span the variables of given rules."""
+    """The lowest vtree nodes that span the variables of given rules.
 
-    def __init__(self, equations: Equations, encoding: Encoding, vtree: Vtree) -> None:
-        self._equations, self._vtree = equations, vtree
-        self._label = {
-            formula: self._common(variables)
-            for formula, variables in label_variables(equations, encoding).items()
-        }
+    Shared variables sit above all their users, so they count only where there are no others.
+    """
+
+    def __init__(self, plan: Plan, vtree: Vtree) -> None:
+        self._equations, self._vtree = plan.equations, vtree
+        shared = frozenset(plan.structure.shared.values())
+        variables = label_variables(plan.equations, plan.encoding)
+        self._private = {label: self._common(own - shared) for label, own in variables.items()}
+        self._any = {label: self._common(own) for label, own in variables.items()}
 
     def of_atoms(self) -> Mapping[int, int]:
         """Where the last rule that touches each atom has been read."""
         place = dict.fromkeys(self._equations.rules, NOWHERE)
-        for head, label, body in self._equations:
-            for atom in (head, *map(abs, body)):
-                place[atom] = self._common((place[atom], self._label[abs(label)]))
+        for labels in (self._private, self._any):
+            placed = {atom for atom, at in place.items() if at != NOWHERE}
+            for head, label, body in self._equations:
+                for atom in {head, *map(abs, body)} - placed:
+                    place[atom] = self._common((place[atom], labels[abs(label)]))
         for head in reversed(self._equations.rules):  # bodies tend to come later
             if place[head] == NOWHERE:
                 bodies = (body for _, body in self._equations.rules[head])
@@ -115,7 +119,7 @@ class Places:
     def of_sources(self, atoms: Iterable[int]) -> int:
         """Where the last of these atoms' rules without a body atom has been read."""
         rules = (rule for atom in atoms for rule in self._equations.rules[atom])
-        place = self._common(self._label[abs(label)] for label, body in rules if not body)
+        place = self._common(self._any[abs(label)] for label, body in rules if not body)
         return self._vtree.root if place == NOWHERE else place
 
     def _common(self, nodes: Iterable[int]) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from scproblog.arrays import Bools
 from scproblog.circuit.diagram import Diagram
-from scproblog.clock import NEVER, Deadline
+from scproblog.clock import Deadline
 from scproblog.errors import LimitError
 from scproblog.events import Emit, Stage
 from scproblog.files import StrPath
@@ -36,8 +36,6 @@ from scproblog.runtime.runner import OnProgress, Runner
 
 # Folding multiplies up to a dozen probabilities with no logarithms; above this none underflows.
 _LEAST_FOLDED = 1e-20
-# Before sampling takes over, compiling gets half of a time limit, and without one this long.
-_COMPILE_SECONDS = 120.0
 
 
 def infer(
@@ -131,8 +129,7 @@ def _estimate(problem: Problem, runner: Runner, reason: str) -> Marginals | None
 def _compile(problem: Problem, options: Options, deadline: Deadline, emit: Emit) -> Diagram:
     from scproblog.compiler import compile_program
 
-    allowance = _COMPILE_SECONDS if deadline == NEVER else deadline.remaining / 2
-    emit(Stage("compile", None if options.exact else allowance))
+    emit(Stage("compile", options.compile_allowance(deadline.remaining)))
     chances = problem.program.probability
     given = [seen.literal for seen in problem.evidence]
     return compile_program(

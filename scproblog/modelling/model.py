@@ -21,7 +21,7 @@ from scproblog.modelling.source import GivenProblem, ProgramText
 from scproblog.modelling.statement import Statement
 from scproblog.modelling.strategies import Decision, Strategy, fixings, strategy_array
 from scproblog.options import Options
-from scproblog.outcome import Outcome, Stop
+from scproblog.outcome import Outcome, Status, Stop
 from scproblog.program.problem import Problem, budget_constraint
 from scproblog.runtime.runner import OnProgress, Runner
 from scproblog.runtime.supervisor import StoppedError
@@ -109,7 +109,8 @@ class Model(Statement):
             free = replace(problem, constraints=problem.constraints[:-1])
             outcomes = self._run(runner, "solve_every_budget", (free, int(most)))
         seconds = runner.seconds
-        outcomes = outcomes or [_within(runner.outcome, budget) for budget in range(int(most) + 1)]
+        if outcomes is None:
+            outcomes = [*runner.finished, *_unfinished(runner, int(most))]
         return [
             Result.of(*_with_budget(problem, outcome, budget), seconds)
             for budget, outcome in enumerate(outcomes)
@@ -162,11 +163,11 @@ class Model(Statement):
         try:
             return attempt(options)
         except StoppedError as stopped:
-            may_sample = options.solver == "auto" and not options.exact
             # An incumbent from an earlier diagram is exact, which is worth more than an estimate.
             empty_handed = stopped.stage == "compile" and runner.outcome.taken is None
-            if not (may_sample and empty_handed) or runner.deadline.passed:
+            if not (options.may_sample and empty_handed) or runner.deadline.passed:
                 raise
+            runner.finished.clear()
             answer = attempt(replace(options, solver="sample"))
             if isinstance(answer, Outcome):
                 return replace(answer, reason=_joined(str(stopped), answer.reason))
@@ -206,11 +207,11 @@ def _joined(*reasons: str) -> str:
     return "; ".join(filter(None, reasons))
 
 
-def _within(outcome: Outcome, budget: int) -> Outcome:
-    """What the last outcome of a stopped run, which is about its largest budget, says of this."""
-    if outcome.taken is not None and outcome.taken.sum() > budget:
-        return Outcome(stop=outcome.stop, solver=outcome.solver, reason=outcome.reason)
-    return outcome
+def _unfinished(runner: Runner, most: int) -> list[Outcome]:
+    """For the budgets that a stopped series did not finish: the best so far, with no bound."""
+    last = runner.outcome
+    status = Status.UNKNOWN if last.taken is None else Status.FEASIBLE
+    return [replace(last, status=status, bound=None)] * (most + 1 - len(runner.finished))
 
 
 def _with_budget(

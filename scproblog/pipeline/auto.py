@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from scproblog.compiler import Layout
+from scproblog.compiler import Layout, screen
 from scproblog.errors import LimitError, UnsupportedError
 from scproblog.pipeline.dispatch import ANY_LAYOUT, run_solver, solver_named
 from scproblog.pipeline.job import Job
@@ -13,9 +13,6 @@ from scproblog.solvers import local_search
 
 # Strategies times circuit elements that enumeration gets through in a few hundredths of a second.
 QUICK_ENUMERATION = 3e6
-# Compiling gets this share of a time limit, and without one this many seconds.
-COMPILE_SHARE = 0.6
-COMPILE_SECONDS = 120.0
 # Seconds that branch and bound gets at first, besides a multiple of the time to compile.
 BNB_SECONDS = 1.0
 BNB_PER_COMPILE = 3.0
@@ -29,14 +26,6 @@ class _Attempt:
     seconds: float = math.inf
 
 
-def compile_allowance(job: Job) -> float | None:
-    """None if there is nothing to fall back on."""
-    if job.options.exact or job.options.solver != "auto":
-        return None
-    remaining = job.deadline.remaining
-    return COMPILE_SECONDS if remaining == math.inf else COMPILE_SHARE * remaining
-
-
 def solve_automatically(job: Job) -> None:
     """Raises `LimitError` if the problem cannot be compiled."""
     stalled: list[str] = []
@@ -44,7 +33,7 @@ def solve_automatically(job: Job) -> None:
         job.solver, job.reason = attempt.solver, "; ".join([*stalled, attempt.reason])
         solver = solver_named(attempt.solver, job.options)
         try:
-            search = job.search(job.compile(solver.layouts, compile_allowance(job), give_up=True))
+            search = job.search(job.compile(solver.layouts, give_up=True))
             search.deadline = job.deadline.within(attempt.seconds)
             run_solver(solver, search)
             why = "it made too little progress"
@@ -58,8 +47,10 @@ def solve_automatically(job: Job) -> None:
 def _attempts(job: Job) -> Iterator[_Attempt]:
     formulation, started = job.formulation, time.monotonic()
     count = len(formulation.program.choices)
+    if job.options.may_sample:
+        screen(formulation.program, formulation.literals)
     layouts = ANY_LAYOUT if formulation.is_coverage or count <= 10 else (Layout.SELECTORS,)
-    compiled = job.compile(layouts, compile_allowance(job), give_up=not job.options.exact)
+    compiled = job.compile(layouts, give_up=job.options.may_sample)
     if 2.0 ** min(count, 100) * (compiled.diagram.circuit.size + count) <= QUICK_ENUMERATION:
         yield _Attempt("enumerate", "there are few strategies")
     if formulation.is_coverage:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats
+from scproblog.arrays import Bools, Floats, Ints
 from scproblog.circuit.circuit import ONE
 from scproblog.circuit.diagram import Diagram
 from scproblog.circuit.evaluate import evaluate
@@ -37,6 +37,12 @@ class Formulation:
         )
         self._totals = [problem.objective, *(each.total for each in problem.constraints)]
         self._refuse_unknown_probabilities()
+
+    @property
+    def literals(self) -> Ints:
+        """All that the problem mentions."""
+        mentioned = [total.literals for total in self._totals]
+        return np.concatenate([*mentioned, self.problem.query_literals, self.evidence]).astype(int)
 
     @cached_property
     def formulas(self) -> tuple[Formula, ...]:
@@ -145,8 +151,7 @@ class Formulation:
     def _refuse_unknown_probabilities(self) -> None:
         unknown = np.isnan(self.program.probability)
         if unknown.any():
-            literals = np.array([literal for formula in self.formulas for literal in formula], int)
-            for coin in np.flatnonzero(unknown & needed_by(self.program, literals)).tolist():
+            for coin in np.flatnonzero(unknown & needed_by(self.program, self.literals)).tolist():
                 origin = self.program.origins[coin]
                 raise InputError(
                     f"the probability of {origin.name} is still to be learned; "

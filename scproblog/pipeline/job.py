@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Hashable, MutableMapping
+from collections.abc import MutableMapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +17,7 @@ from scproblog.program.problem import Problem
 from scproblog.solvers.local_search import drop_needless
 from scproblog.solvers.search import Search
 
-Cache = MutableMapping[Hashable, Any]
+Cache = MutableMapping[Any, Any]
 
 # A bound alone is reported at most this often, in seconds.
 REPORT_INTERVAL = 0.1
@@ -40,14 +40,13 @@ class Job:
     def closed(self) -> bool:
         return self._latest is not None and self._latest[1].closed
 
-    def compile(
-        self, layouts: tuple[Layout, ...], allowance: float | None = None, give_up: bool = False
-    ) -> Compiled:
+    def compile(self, layouts: tuple[Layout, ...], give_up: bool) -> Compiled:
         """A cached diagram in any of the layouts, or else a new one in the first."""
         formulas = self.formulation.formulas
-        for (layout, _), known in self.cache.items():  # type: ignore[misc]
+        for (layout, _), known in self.cache.items():
             if layout in layouts and known.roots.keys() >= set(formulas):
                 return known
+        allowance = self.options.compile_allowance(self.deadline.remaining)
         self.emit(Stage("compile", allowance))
         diagram = compile_program(
             self.formulation.program,

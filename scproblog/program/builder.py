@@ -89,15 +89,19 @@ class ProgramBuilder:
             _extend(self._body, np.column_stack(body))
 
     def build(self) -> GroundProgram:
-        head, length = np.array(self._head), np.array(self._length)
-        order = np.argsort(head, kind="stable")
+        head, length, body = map(np.asarray, (self._head, self._length, self._body))
+        order, start = np.argsort(head, kind="stable"), offsets(length)
+        # In pieces, since the indices would take more memory than the program itself.
+        pieces = np.array_split(order, 1 + len(order) // 100_000)
+        rule_body = np.concatenate([body[segment_indices(start, piece)] for piece in pieces])
+        del start
         return GroundProgram(
             kind=np.array(self._kind),
             probability=np.array(self._probability),
             group=np.array(self._group),
             rule_head=head[order],
             rule_start=offsets(length[order]),
-            rule_body=np.array(self._body)[segment_indices(offsets(length), order)],
+            rule_body=rule_body,
             choice_names=tuple(self._choice_names),
             origins=dict(self._origins),
         )

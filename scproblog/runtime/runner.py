@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from scproblog.clock import Deadline
-from scproblog.events import Cached, Event, Stage
+from scproblog.events import Cached, Event, Finished, Stage
 from scproblog.options import Options
 from scproblog.outcome import Outcome
 from scproblog.runtime.supervisor import run
@@ -37,6 +37,7 @@ class Runner:
     def __init__(self, options: Options | None = None, progress: OnProgress | None = None) -> None:
         self.options = options or Options()
         self.outcome = Outcome()
+        self.finished: list[Outcome] = []
         self.stage = "start"
         self._progress = progress
         self._limit = Deadline.after(self.options.time_limit)
@@ -59,7 +60,9 @@ class Runner:
         """`run` the job under the limits, and put what it caches in `cache`."""
 
         def on_event(event: Event) -> None:
-            if not isinstance(event, Cached):
+            if isinstance(event, Finished):
+                self.finished.append(event.outcome)
+            elif not isinstance(event, Cached):
                 self.record(event)
             elif cache is not None:
                 cache[event.key] = event.value

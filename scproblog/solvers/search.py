@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -46,6 +47,17 @@ class Search:
         return self.value + max(self.gap, ROUNDING) * abs(self.value)
 
     @property
+    def worth_finding(self) -> float:
+        """A bound below this closes the search."""
+        return max(self.cutoff, self.value + self._step - 1e-6 * self._step)
+
+    @cached_property
+    def _step(self) -> float:
+        """1 if values can differ only by whole numbers, else 0."""
+        objective = self.task.objective
+        return float(objective.is_linear and np.all(objective.costs == np.rint(objective.costs)))
+
+    @property
     def closed(self) -> bool:
         """Whether the incumbent is proved optimal, or the task infeasible."""
         return self.bound <= self.cutoff
@@ -70,7 +82,7 @@ class Search:
 
     def tighten(self, bound: float) -> None:
         """Record a proof that no strategy is worth more than both `bound` and the incumbent."""
-        bound = max(float(bound), self.value)
+        bound = self.value if bound <= self.value + self._step * (1 - 1e-6) else float(bound)
         if bound < self.bound:
             self.bound = bound
             self._report()

@@ -24,7 +24,7 @@ class Family:
     Their weights add up to exactly `mass` if `whole`, and otherwise to no more than that.
     """
 
-    contexts: Bools  # context by live class
+    members: Ints  # positions among the node's contexts
     mass: float
     whole: bool
 
@@ -59,18 +59,26 @@ class Channel:
         table = position[self._automaton.tables[node][np.ix_(self._live[left], self._live[right])]]
         return np.vstack((*np.nonzero(table >= 0), table[table >= 0]))
 
+    def contexts(self, node: int) -> Bools:
+        """Context by live class."""
+        return self._contexts[node][0][:, self._live[node]]
+
+    def context_table(self, child: int, sibling: int) -> Ints:
+        """The child's context, by context of the parent and live class of the sibling."""
+        columns = np.searchsorted(np.flatnonzero(self._reached[sibling]), self._live[sibling])
+        return self._context_tables[child][:, columns]
+
     def families(self, node: int) -> list[Family]:
-        contexts, whole = self._contexts[node]
-        contexts = contexts[:, self._live[node]]
+        """Contexts that accept nothing are left out, except from the whole family."""
+        contexts, whole = self.contexts(node), self._contexts[node][1]
         if not contexts.size:
             return []
         charges = self._charge[node][self._live[node]][np.argmax(contexts, axis=1)]
-        accepts = contexts.any(axis=1)
-        families = [Family(contexts[whole], 1.0, True)]
-        for charge in np.unique(charges[accepts & ~whole]).tolist():
-            members = contexts[accepts & ~whole & (charges == charge)]
-            families.append(Family(members, self._outside[node][charge], False))
-        return families
+        partial = contexts.any(axis=1) & ~whole
+        return [Family(np.flatnonzero(whole), 1.0, True)] + [
+            Family(np.flatnonzero(partial & (charges == c)), self._outside[node][c], False)
+            for c in np.unique(charges[partial]).tolist()
+        ]
 
     def _upwards(self, diagram: Diagram) -> None:
         """Which classes have any weight, which with no selector on, and their charges."""
@@ -98,6 +106,7 @@ class Channel:
         vtree = self._vtree
         accepted = self._automaton.accepting & self._reached[vtree.root]
         self._contexts = {vtree.root: (accepted[None], np.ones(1, bool))}
+        self._context_tables: dict[int, Ints] = {}
         for node in range(vtree.root, vtree.leaf_count - 1, -1):
             (left, right), table = vtree.children(node), self._automaton.tables[node]
             self._contexts[left] = self._child_contexts(node, table.T, left, right)
@@ -116,7 +125,9 @@ class Channel:
             raise StalledError(f"{len(contexts):,} contexts are too many")
         rows = (contexts.take(table, axis=1) & self._reached[child]).reshape(-1, table.shape[1])
         marks = (whole[:, None] & self._unselected[sibling][self._reached[sibling]]).ravel()
-        kept, _ = distinct_rows(np.column_stack((np.packbits(rows, axis=1), marks.view(np.uint8))))
+        keys = np.column_stack((np.packbits(rows, axis=1), marks.view(np.uint8)))
+        kept, position = distinct_rows(keys)
+        self._context_tables[child] = position.reshape(len(contexts), -1)
         return rows[kept], marks[kept]
 
     def _weigh_charges(self) -> None:

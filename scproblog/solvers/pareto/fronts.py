@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
-from scproblog.clock import Deadline
 from scproblog.solvers.pareto import kernels
 from scproblog.solvers.pareto.network import Network
 from scproblog.solvers.search import StalledError
@@ -14,8 +13,6 @@ from scproblog.solvers.search import StalledError
 # Coordinates made at once when two sets are combined, and those that one set may hold.
 CHUNK_VALUES = 4_000_000
 MOST_VALUES = 60_000_000
-# Vectors that differ only by rounding count as equal.
-TIE = 1e-14
 
 
 @dataclass(frozen=True)
@@ -31,6 +28,10 @@ class Front:
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Front":
         return Front(self.linear[rows], self.vectors[rows], self.taken[rows])
+
+    def strategies(self, choice_count: int) -> Bools:
+        """One a column."""
+        return np.unpackbits(self.taken, axis=1, count=choice_count).T.astype(bool)
 
     @classmethod
     def stack(cls, parts: list["Front"]) -> "Front":
@@ -81,43 +82,8 @@ def pairwise(operation: np.ufunc, first: np.ndarray, second: np.ndarray) -> np.n
     return operation(second[:, None], first).reshape(len(first) * len(second), first.shape[1])
 
 
-def undominated(network: Network, node: int, front: Front, deadline: Deadline) -> Front:
-    if len(front) < 2:
-        return front
-    comparison = network.comparison(node)
-    scores = front.vectors @ comparison.scoring
-    logical = comparison.logical != 0
-    scores[:, logical] = np.sign(scores[:, logical])
-    # Whatever is as good as a row has a total at least as high, so it mostly comes first.
-    totals = np.zeros(front.linear.shape)
-    sizes = np.abs(front.linear)
-    for measure, families in enumerate(comparison.families_by_measure):
-        for family in families:
-            block = scores[:, comparison.family_start[family] : comparison.family_start[family + 1]]
-            sizes[:, measure] += np.abs(block).min(axis=1)
-            totals[:, measure] += block.mean(axis=1) * (1.0 if comparison.whole[family] else 1e-3)
-    order = np.lexsort(-(totals + front.linear).T[comparison.sort_order])
-    arguments = (
-        front.linear[order],
-        scores[order],
-        TIE * sizes[order],
-        comparison.measure_start,
-        comparison.family_start,
-        comparison.whole,
-    )
-    kept, count, done = np.empty(len(front), np.int64), 0, 0
-    while done < len(front):
-        if deadline.passed:
-            raise StalledError("time ran out")
-        end = min(len(front), done + 2_000)
-        kernel = kernels.undominated.for_steps(4 * (end - done) * (end + scores.shape[1]))
-        count, done = kernel(*arguments, done, end, kept, count), end
-    return front[order[np.sort(kept[:count])]]
-
-
 def _admissible(network: Network, node: int, front: Front) -> Front:
     logical = network.logical[network.owners(node)]
     if logical.any():
         front.vectors[:, logical] = front.vectors[:, logical] > 0  # so that nothing underflows
-    lowest, highest = network.outside_range(node)
-    return front[network.settle(front.linear, lowest, highest)]
+    return front[network.settle(node, front.linear)]

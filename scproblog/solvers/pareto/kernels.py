@@ -32,6 +32,7 @@ def undominated(
     slack: Floats,
     measure_start: Ints,
     family_start: Ints,
+    mass: Floats,
     whole: Bools,
     first: int,
     end: int,
@@ -41,7 +42,7 @@ def undominated(
     """Append to `kept` each row from `first` to `end` that no kept row is as good as.
 
     Row x is as good as y in a measure if its linear part's lead, plus its least lead in each of
-    the measure's families of scores, is not negative. Only a whole family can add to the lead.
+    the measure's families times their mass, is not negative. Only a whole family can add to the lead.
     """
     for y in range(first, end):
         beaten = False
@@ -53,12 +54,12 @@ def undominated(
                 for family in range(measure_start[measure], measure_start[measure + 1]):
                     least = np.inf if whole[family] else 0.0
                     last_chance = family + 1 == measure_start[measure + 1] or not whole[family + 1]
-                    floor = -lead if last_chance else -np.inf
+                    floor = -lead / mass[family] if last_chance else -np.inf
                     for score in range(family_start[family], family_start[family + 1]):
                         least = min(least, scores[x, score] - scores[y, score])
                         if least < floor:
                             break
-                    lead += least
+                    lead += least * mass[family]
                     if lead < 0.0 and last_chance:
                         break
                 if lead < 0.0:
@@ -70,3 +71,83 @@ def undominated(
             kept[kept_count] = y
             kept_count += 1
     return kept_count
+
+
+@Kernel
+def best_mixtures(values: Floats, leaders: Floats, steps: int) -> tuple[Floats, Floats]:
+    """For each row of values by sample, a mixture of leaders whose least lead over it is large.
+
+    Returns the mixtures and those leads. Frank-Wolfe steps on the softened minimum.
+    """
+    samples = values.shape[1]
+    mixtures, least = np.zeros((len(values), len(leaders))), np.empty(len(values))
+    lead, weights = np.empty(samples), np.empty(samples)
+    for row in range(len(values)):
+        own, least[row], best = values[row], -np.inf, 0
+        for leader in range(len(leaders)):
+            worst = np.inf
+            for sample in range(samples):
+                worst = min(worst, leaders[leader, sample] - own[sample])
+            if worst > least[row]:
+                least[row], best = worst, leader
+        mixtures[row, best] = 1.0
+        lead[:] = leaders[best] - own
+        for _ in range(steps):
+            softness = 0.12 * (lead.max() - least[row]) + 1e-300
+            for sample in range(samples):
+                weights[sample] = 1.0 / (1.0 + (lead[sample] - least[row]) / softness) ** 3
+            top = -np.inf
+            for leader in range(len(leaders)):
+                total = 0.0
+                for sample in range(samples):
+                    total += weights[sample] * leaders[leader, sample]
+                if total > top:
+                    top, best = total, leader
+            share, trial = 0.0, 0.6
+            while trial > 0.02:
+                worst = np.inf
+                for sample in range(samples):
+                    towards = leaders[best, sample] - own[sample] - lead[sample]
+                    worst = min(worst, lead[sample] + trial * towards)
+                if worst > least[row]:
+                    least[row], share = worst, trial
+                trial *= 0.6
+            if share == 0.0:
+                break
+            mixtures[row] *= 1.0 - share
+            mixtures[row, best] += share
+            for sample in range(samples):
+                lead[sample] += share * (leaders[best, sample] - own[sample] - lead[sample])
+    return mixtures, least
+
+
+@Kernel
+def least_combination(
+    leads: Floats, options: Floats, triples: Ints, size: int, picks: Ints
+) -> Floats:
+    """`combine` on transposed arrays, keeping each coordinate's least value over the options.
+
+    Unless `picks` is empty, it receives the options that give those values.
+    """
+    count = leads.shape[1]
+    least = np.zeros((size, count))
+    sums = np.empty(count)
+    first = 0
+    while first < triples.shape[1]:  # the triples are sorted by target
+        end, target = first, least[triples[2, first]]
+        while end < triples.shape[1] and triples[2, end] == triples[2, first]:
+            end += 1
+        for option in range(len(options)):
+            sums[:] = 0.0
+            for triple in range(first, end):
+                factor, source = options[option, triples[1, triple]], leads[triples[0, triple]]
+                if factor != 0.0:
+                    for pair in range(count):
+                        sums[pair] += factor * source[pair]
+            for pair in range(picks.shape[1]):
+                if sums[pair] < target[pair]:
+                    picks[triples[2, first], pair] = option
+            for pair in range(count):
+                target[pair] = sums[pair] if option == 0 else min(target[pair], sums[pair])
+        first = end
+    return least

@@ -1,125 +1,126 @@
-"""Passes up the tree with ever wider beams, until one of them has left nothing out."""
+"""One pass up the tree, keeping the partial strategies that may still matter."""
+
+from abc import ABC, abstractmethod
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats
-from scproblog.solvers.pareto.envelopes import Envelopes, buckets
-from scproblog.solvers.pareto.fronts import Front, combine, joined, leaf_front, undominated
-from scproblog.solvers.pareto.network import OBJECTIVE, Network
-from scproblog.solvers.search import Search
+from scproblog.arrays import Ints
+from scproblog.solvers.pareto.adversary import Adversary
+from scproblog.solvers.pareto.fronts import Front, joined, leaf_front
+from scproblog.solvers.pareto.lookahead import Lookahead
+from scproblog.solvers.pareto.prices import Prices, Pricing
+from scproblog.solvers.search import StalledError
 
-FIRST_BEAM = 3
-BEAM_GROWTH = 24
-# The beam keeps its width in each of at most this many ranges of cost.
-BEAM_BUCKETS = 100
+# A light child with more strategies than this is pruned again once its sibling's are known.
+LARGE_LIGHT_FRONT = 16
 
 
-class Sweep:
-    """The *spine* leads from the root into the child with more decisions each time.
+class CrowdedError(StalledError):
+    """A join has more pairs of partial strategies than the pass was allowed."""
 
-    Subtrees off the spine are solved once, by dominance alone. Along it, envelopes bound.
+
+class Sweep(ABC):
+    """A *spine* leads down into the heavy child each time.
+
+    The light subtrees beside a spine are solved before it, so that the lookahead can use them.
     """
 
-    def __init__(self, search: Search, network: Network) -> None:
-        self.search, self.network = search, network
-        self.spine = [network.root]
-        while self.spine[-1] in network.children:
-            self.spine.append(network.children[self.spine[-1]][0])
-        self.light = {node: self._exact(network.children[node][1]) for node in self.spine[:-1]}
-        self.envelopes = self._envelopes()
-        # By budget used, where the network has a budget; otherwise one entry.
-        self.values = np.full(network.most_budget + 1, -np.inf)
-        self.strategies: list[Bools | None] = [None] * len(self.values)
-        self.largest = max(map(len, self.light.values()), default=0)
+    def __init__(self, adversary: Adversary) -> None:
+        self.dominance, self.network = adversary.dominance, adversary.network
+        self.solved: dict[int, Front] = {}
+        self.largest = 0
 
-    def run(self) -> None:
-        search, width = self.search, FIRST_BEAM
-        self.values[-1] = search.value
-        while True:
-            front, left_out = self._pass(width)
-            self._record(front)
-            search.sizes["partial_strategies"] = self.largest
-            search.tighten(left_out)
-            if left_out <= self.values[0] or (search.closed and len(self.values) == 1):
-                return
-            width *= BEAM_GROWTH
-
-    def _exact(self, top: int) -> Front:
-        network, order, fronts = self.network, [top], {}
-        for node in order:
-            order += network.children.get(node, ())
-        for node in reversed(order):
-            if node in network.children:
-                heavy, light = (fronts.pop(child) for child in network.children[node])
-                front = Front.stack(list(joined(network, node, heavy, light)))
+    def front(self, top: int) -> Front:
+        """Recurses only into light subtrees, which hold half the effort at most."""
+        network, solved, joins, node = self.network, self.solved, [], top
+        while node in network.children:
+            joins.append(node)
+            node, light = network.children[node]
+            solved[light] = self.front(light)
+        front = leaf_front(network, node)
+        for node in reversed(joins):
+            self.dominance.check_time()
+            heavy, light = network.children[node]
+            solved[heavy] = front
+            if len(solved[light]) == 1 and node != top:  # nothing multiplies, so pruning can wait
+                front = Front.stack(list(joined(network, node, front, solved[light])))
             else:
-                front = leaf_front(network, node)
-            fronts[node] = undominated(network, node, front, self.search.deadline)
-        return fronts[top]
-
-    def _envelopes(self) -> dict[int, Envelopes]:
-        network = self.network
-        typical = {self.spine[-1]: network.leaf_vectors(self.spine[-1]).mean(axis=0)[None]}
-        for node in self.spine[-2::-1]:
-            light = self.light[node].vectors
-            typical[node] = combine(
-                typical[network.children[node][0]],
-                light.sum(axis=0, keepdims=True) / max(len(light), 1),
-                network.triples(node),
-                network.size(node),
-            )
-        envelopes = {network.root: Envelopes.of_root(network)}
-        for node, heavy in zip(self.spine, self.spine[1:], strict=False):
-            envelopes[heavy] = envelopes[node].pushed_down(
-                network, node, self.light[node], typical[heavy][0]
-            )
-        return envelopes
-
-    def _pass(self, width: int) -> tuple[Front, float]:
-        """The strategies that reach the root, and a bound on those that the beam left out."""
-        network, left_out = self.network, -np.inf
-        front = leaf_front(network, self.spine[-1])
-        for node in self.spine[-2::-1]:
-            chunks = joined(network, node, front, self.light[node])
-            if len(self.light[node]) == 1:  # nothing multiplies, so pruning can wait
-                front = Front.stack(list(chunks))
-                continue
-            parts, bounds, values = [], [], []
-            for chunk in chunks:
-                bound, value = self.envelopes[node].prospects(network, node, chunk, self.values)
-                hopeful = bound > -np.inf
-                parts.append(chunk[hopeful])
-                bounds.append(bound[hopeful])
-                values.append(value[hopeful])
-            front, bound = Front.stack(parts), np.concatenate(bounds)
-            chosen = self._beam(node, front, bound, np.concatenate(values), width)
-            left_out = max(left_out, bound[~chosen].max(initial=-np.inf))
-            front = undominated(network, node, front[chosen], self.search.deadline)
+                front = self.join(node, front, light)
+            del solved[heavy], solved[light]
             self.largest = max(self.largest, len(front))
-        return front, left_out
+        return front
 
-    def _beam(self, node: int, front: Front, bound: Floats, values: Floats, width: int) -> Bools:
-        """The most promising in each range of cost."""
-        if len(front) <= width:
-            return np.ones(len(front), bool)
-        lead = [measure == self.network.lead for measure in self.network.spans(node)]
-        bucket = buckets(np.hstack((front.linear, values[:, np.logical_not(lead)])), BEAM_BUCKETS)
-        order = np.lexsort((-values[:, lead].sum(axis=1), -bound, bucket))
-        rank = np.arange(len(front)) - np.searchsorted(bucket[order], bucket[order])
-        chosen = np.zeros(len(front), bool)
-        chosen[order[rank < width]] = True
-        return chosen
+    @abstractmethod
+    def join(self, node: int, heavy: Front, light: int) -> Front: ...
 
-    def _record(self, front: Front) -> None:
-        network, task = self.network, self.network.task
-        signs = network.root_context() * (network.owners(network.root) == OBJECTIVE)
-        values = front.vectors @ signs + front.linear[:, OBJECTIVE] + task.objective.constant
-        budgets = np.broadcast_to(network.budget_used(dict(enumerate(front.linear.T))), len(front))
-        for row in np.argsort(-values, kind="stable"):
-            if values[row] <= self.values[budgets[row]]:
-                continue
-            taken = np.unpackbits(front.taken[row], count=task.choice_count).astype(bool)
-            if self.search.offer(taken):
-                for budget in range(budgets[row], len(self.values)):
-                    if values[row] > self.values[budget]:
-                        self.values[budget], self.strategies[budget] = values[row], taken
+
+class ExactSweep(Sweep):
+    """Drops only what is proved not to matter."""
+
+    def __init__(self, adversary: Adversary, prices: Prices | None, most_pairs: float) -> None:
+        super().__init__(adversary)
+        self._prices, self._most_pairs = prices, most_pairs
+        self._lookahead = Lookahead(adversary, self.solved)
+
+    def join(self, node: int, heavy: Front, light: int) -> Front:
+        others = self.solved[light]
+        if len(others) > LARGE_LIGHT_FRONT:
+            others = self._undominated(light, self._within_margin(light, others))
+        if len(heavy) * len(others) > self._most_pairs:
+            raise CrowdedError("too many partial strategies are left")
+        t = time.process_time()
+        parts = [
+            self._within_margin(node, part) for part in joined(self.network, node, heavy, others)
+        ]
+        front = Front.stack(parts)
+        r = self._undominated(node, self._within_margin(node, front) if parts[1:] else front)
+        if os.environ.get("DBG") == "2" and time.process_time() - t > 0.1:
+            print(
+                "dec",
+                self.network.decisions[node],
+                "dim",
+                self.network.size(node),
+                len(heavy),
+                "x",
+                len(self.solved[light]),
+                len(others),
+                len(front),
+                len(r),
+                round(time.process_time() - t, 2),
+            )
+        return r
+
+    def _within_margin(self, node: int, front: Front) -> Front:
+        if self._prices is None:
+            return front
+        return front[self._lookahead.undominated(node, front, self._prices)]
+
+    def _undominated(self, node: int, front: Front) -> Front:
+        front = front[self._lookahead.undominated(node, front, None)]
+        return front[self.dominance.undominated(node, front)]
+
+
+class BeamSweep(Sweep):
+    """Proves nothing: keeps the few whose priced value is nearest the best in a sampled outside."""
+
+    def __init__(self, adversary: Adversary, prices: Prices, width: int) -> None:
+        super().__init__(adversary)
+        self._prices, self._width = prices, width
+
+    def join(self, node: int, heavy: Front, light: int) -> Front:
+        front = Front.stack(list(joined(self.network, node, heavy, self.solved[light])))
+        return front[self._promising(node, front)] if len(front) > self._width else front
+
+    def _promising(self, node: int, front: Front) -> Ints:
+        pricing = Pricing.of(self.dominance.scoring(node), self.network, front, self._prices)
+        values = pricing.values(self.dominance.outsides[node])
+        order = np.argsort(pricing.state, kind="stable")
+        starts = np.flatnonzero(np.diff(pricing.state[order], prepend=-1))
+        regret = np.maximum.reduceat(values[order], starts)[pricing.state] - values
+        _, distinct = np.unique(values.sum(axis=1).astype(np.float32), return_index=True)
+        merit = regret.min(axis=1) + 0.01 * regret.mean(axis=1)
+        return distinct[np.argsort(merit[distinct], kind="stable")[: self._width]]
+
+
+import os
+import time

@@ -1,0 +1,134 @@
+"""Carries a linear function of a node's contexts up the tree, against the worst outside.
+
+At each join the adversary picks the sibling's strategy separately for every context of the
+parent. That is more than a real strategy can do, so what comes out is a lower bound.
+"""
+
+import os
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from scproblog.arrays import Floats, Ints
+from scproblog.solvers.pareto import kernels
+from scproblog.solvers.pareto.dominance import Dominance, Scoring
+from scproblog.solvers.pareto.fronts import combine
+
+# A subtree with no more decisions than this is handed to the adversary as all its strategies.
+LISTED_DECISIONS = 3
+# Values held at once while the adversary descends into a subtree that is not listed.
+MOST_VALUES = 30_000_000
+_NO_PICKS = np.zeros((0, 0), np.int32)
+
+
+@dataclass(frozen=True)
+class Masses:
+    """The range of the weight that real outsides give to each of a node's contexts."""
+
+    scoring: Scoring
+    lowest: Floats
+    highest: Floats
+
+    @classmethod
+    def unknown(cls, scoring: Scoring) -> "Masses":
+        highest = np.repeat(scoring.mass, np.diff(scoring.family_start))
+        return cls(scoring, np.zeros_like(highest), highest)
+
+    def worst(self, leads: Floats) -> Floats:
+        """For each column of leads, the masses that give least: the worst contexts fill first."""
+        scoring, masses = self.scoring, np.empty_like(leads)
+        for family, span in enumerate(map(slice, scoring.family_start, scoring.family_start[1:])):
+            lowest, order = self.lowest[span], np.argsort(leads[span], axis=0)
+            room = (self.highest[span] - lowest).clip(0)[order]
+            spare = scoring.mass[family] - lowest.sum() - (np.cumsum(room, axis=0) - room)
+            np.put_along_axis(masses[span], order, spare.clip(0, room), axis=0)
+            masses[span] *= scoring.whole[family] | (leads[span] < 0)
+            masses[span] += lowest[:, None]
+        return masses
+
+
+class _TooLargeError(Exception):
+    pass
+
+
+class Adversary:
+    def __init__(self, dominance: Dominance) -> None:
+        self.dominance, self.network = dominance, dominance.network
+        self.masses, self._listed = cache(self._masses), cache(self._list)
+
+    def push(self, child: int, leads: Floats, options: Floats | None = None) -> Floats:
+        """From the child's contexts to its parent's. `options` are the sibling's, if known."""
+        parent, sibling = self.network.above[child]
+        size = len(self.dominance.scoring(parent).logical)
+        return self._through(sibling, leads, self.dominance.context_triples(child), size, options)
+
+    def reply(self, child: int, leads: Floats, options: Floats, above: Floats) -> Floats:
+        """The child's masses, given the parent's, when the adversary picks against `leads`."""
+        triples = self.dominance.context_triples(child)
+        picks = np.zeros(above.shape, np.int32)
+        kernels.least_combination.compiled(leads, options, triples, len(above), picks)
+        masses = np.zeros_like(leads)
+        weights = options[picks[triples[2]], triples[1][:, None]]
+        np.add.at(masses, triples[0], above[triples[2]] * weights)
+        return masses
+
+    def _masses(self, node: int) -> Masses:
+        scoring = self.dominance.scoring(node)
+        count = len(scoring.logical)
+        leads = np.hstack((np.eye(count), -np.eye(count)))
+        try:
+            while node != self.network.root:
+                leads, node = self.push(node, leads), self.network.above[node][0]
+        except _TooLargeError:
+            if os.environ.get("DBG"):
+                print("TOO LARGE")
+            return Masses.unknown(scoring)
+        least = leads.sum(axis=0)  # each channel has one context at the root, of weight 1
+        return Masses(scoring, least[:count], -least[count:])
+
+    def _through(
+        self, sibling: int, leads: Floats, triples: Ints, size: int, options: Floats | None = None
+    ) -> Floats:
+        """The least of `out[k] = sum of leads[i] * sibling[j]` over the triples (i, j, k)."""
+        self.dominance.check_time()
+        if (
+            options is None
+            and self.network.decisions[sibling] > LISTED_DECISIONS
+            and sibling in self.network.children
+        ):
+            coordinates, count = self.network.size(sibling), leads.shape[1]
+            if coordinates * size * count > MOST_VALUES:
+                raise _TooLargeError
+            spread = np.zeros((coordinates, size, count))
+            np.add.at(spread, (triples[1], triples[2]), leads[triples[0]])
+            return self._least(sibling, spread.reshape(coordinates, size * count)).reshape(
+                size, count
+            )
+        options = self._listed(sibling) if options is None else options
+        return kernels.least_combination.compiled(leads, options, triples, size, _NO_PICKS)
+
+    def _least(self, node: int, weights: Floats) -> Floats:
+        """For each column of weights by coordinate, a bound over the subtree's strategies."""
+        network, used = self.network, np.flatnonzero(weights.any(axis=0))
+        least, weights = np.zeros(weights.shape[1]), np.ascontiguousarray(weights[:, used])
+        while node in network.children:
+            (heavy, light), triples = network.children[node], network.triples(node)[::-1]
+            triples = np.ascontiguousarray(triples[:, np.argsort(triples[2], kind="stable")])
+            if network.size(heavy) * len(used) > MOST_VALUES:
+                raise _TooLargeError
+            weights, node = self._through(light, weights, triples, network.size(heavy)), heavy
+        least[used] = (network.leaf_vectors(node) @ weights).min(axis=0)
+        return least
+
+    def _list(self, top: int) -> Floats:
+        network, order, vectors = self.network, [top], {}
+        for node in order:
+            order += network.children.get(node, ())
+        for node in reversed(order):
+            if node in network.children:
+                heavy, light = (vectors.pop(child) for child in network.children[node])
+                vectors[node] = combine(heavy, light, network.triples(node), network.size(node))
+            else:
+                vectors[node] = network.leaf_vectors(node)
+        return vectors[top]

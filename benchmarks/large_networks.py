@@ -27,7 +27,7 @@ SEEDS, PAIRS, KEPT_EDGES = 50, 50, 150
 CASCADES = {"nethept.csv": (965, 3), "epinions.csv.gz": (12_040, 6)}  # least spread, most seconds
 GENERATED_ARCS = (500_000, 5_000_000)
 MOST_MEGABYTES = 2000
-CHECK_SECONDS, CELF_TRIALS = 8, 1000
+CHECK_SECONDS, CELF_TRIALS = 6, 200
 
 
 class Network:

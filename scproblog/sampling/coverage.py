@@ -1,35 +1,38 @@
 """A growing sample of reverse-reachable sets, on which a strategy is worth the sets it meets."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats, Ints
+from scproblog.arrays import Bools, Floats, Ints, segment_indices
 from scproblog.clock import Deadline
-from scproblog.program.dependencies import coverage_nodes
-from scproblog.sampling.intervals import count_ceiling
-from scproblog.sampling.kernels import SECOND, in_parallel, kernel
+from scproblog.sampling.gates import downstream
+from scproblog.sampling.intervals import Moments, count_ceiling, interval
+from scproblog.sampling.kernels import SECOND, Answer, in_parallel, kernel
+from scproblog.sampling.measure import Measurement
 from scproblog.sampling.model import EVIDENCE, Model
 from scproblog.sampling.moves import Moves
 from scproblog.sampling.reverse import Block, Graph, Sets
+from scproblog.sampling.worlds import block_words
 
 _MOST_ROWS = 64
 _BLOCK_WORK = 0.06 * SECOND
 _TRIAL_SETS, _FIRST_SETS = 64, 16_384
 _MOST_GROWTH = 512  # a round: a smaller one first leaves a better answer to fall back on
-_MOST_ENTRIES = 45e6  # sets and their members, at 8 bytes each
+_MOST_ENTRIES = 32e6  # sets and their members, at 8 bytes each
 
 
 def is_coverage(model: Model) -> bool:
-    """Whether reverse-reachable sets can estimate every row."""
+    """Whether reverse-reachable sets serve: no proof uses two choices, or a negated one."""
     terms, gates, decided = model.terms, model.gates, model.decided
     if (model.hard & model.sampled).any() or decided[model.evidence]:
         return False
     if not 0 < model.sampled.sum() - model.sampled[EVIDENCE] <= _MOST_ROWS:
         return False
-    everywhere = model.monotone and not (decided[gates.left] & decided[np.abs(gates.right)]).any()
-    return everywhere or bool(coverage_nodes(model.program)[terms.node].all())
+    joint = decided[np.abs(gates.right)] & (decided[gates.left] | (gates.right < 0))
+    return not downstream(gates, gates.head[joint])[terms.node].any()
 
 
 class Part:
@@ -132,12 +135,41 @@ class CoverageSample:
     def grow(self, counts: list[int], deadline: Deadline) -> None:
         """Draw that many more sets for each part, as time allows, and empty the strategy."""
         for part, count in zip(self.parts, counts, strict=True):
-            for block in self._draw(part, count, deadline):
+            for block in self._draw(part, count, deadline, lambda block: block):
                 part.add(block)
             part.clear()
         self.taken[:] = False
 
-    def _draw(self, part: Part, count: int, deadline: Deadline) -> list[Block]:
+    @property
+    def measures_better(self) -> bool:
+        """Whether worlds are so large that the work of a few buys a far more precise count."""
+        model = self.model
+        return not (self._graph.guarded or model.sampled[EVIDENCE]) and block_words(model) < 16
+
+    def sharpen(self, rough: Measurement, risk: float, deadline: Deadline) -> Measurement:
+        """Take the rows' values from fresh sets, as many as the search has."""
+
+        def hits(block: Block) -> tuple[int, int]:
+            met = block.sets.of_choice[segment_indices(block.sets.choice_start, chosen)]
+            return block.drawn, block.always + len(np.unique(met))
+
+        chosen, sets = np.flatnonzero(rough.taken), 0
+        value, low, high = np.tile(self.model.exact_part(rough.taken), (3, 1))
+        for part in self.parts:
+            drawn, met = np.sum([(0, 0), *self._draw(part, part.drawn, deadline, hits)], axis=0)
+            if not drawn:
+                return rough
+            pilot = Moments.of_hits(part.drawn, part.covered)
+            ends = interval(pilot, Moments.of_hits(drawn, met), risk / len(self.parts))
+            value[part.row] += part.weight * met / drawn
+            low[part.row] += (part.weight * np.array(ends)).min()
+            high[part.row] += (part.weight * np.array(ends)).max()
+            sets += int(drawn)
+        return replace(rough, value=value, low=low, high=high, accepted=sets)
+
+    def _draw(
+        self, part: Part, count: int, deadline: Deadline, keep: Callable[[Block], Answer]
+    ) -> list[Answer]:
         if count <= 0:
             return []
         size = 1 + part.entries / max(part.drawn, 1)
@@ -146,10 +178,11 @@ class CoverageSample:
         pairs = math.ceil(min(work / _BLOCK_WORK, count * size / (4 * len(self.taken))) / 2)
         blocks = max(1, 2 * pairs, math.ceil(count / self._graph.most_sets))
 
-        def block(rng: np.random.Generator) -> Block | None:
+        def block(rng: np.random.Generator) -> Answer | None:
             if part.blocks and deadline.passed:
                 return None
-            return self._graph.draw(part.roots, part.cumulative, -(-count // blocks), size, rng)
+            share = math.ceil(count / blocks)
+            return keep(self._graph.draw(part.roots, part.cumulative, share, size, rng))
 
         return [done for done in in_parallel(block, self.model.streams(blocks)) if done]
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scproblog.arrays import Ints, offsets
+from scproblog.arrays import Bools, Ints, offsets
 from scproblog.program.dependencies import components
-from scproblog.program.ground import ATOM, NO_GROUP, TRUE, GroundProgram
-from scproblog.sampling.kernels import group_by
+from scproblog.program.ground import ATOM, TRUE, GroundProgram
+from scproblog.sampling.kernels import group_by, kernel
 
 
 class Gates(NamedTuple):
@@ -27,7 +27,10 @@ class Gates(NamedTuple):
 
 
 def binary_form(program: GroundProgram) -> tuple[GroundProgram, Ints]:
-    """An equivalent program with two literals a body, and the literal there of each node here."""
+    """The rules with two literals a body, and the literal there of each node here.
+
+    New atoms follow the old nodes, which keep their numbers. They get no probability or group.
+    """
     literal = _aliases(program)
     kept = literal[program.rule_head] == program.rule_head
     kept &= program.rule_head != TRUE
@@ -45,8 +48,8 @@ def binary_form(program: GroundProgram) -> tuple[GroundProgram, Ints]:
     heads = [program.rule_head[kept], program.node_count + np.arange(added)]
     binary = GroundProgram(
         kind=np.pad(program.kind, (0, added), constant_values=ATOM),
-        probability=np.pad(program.probability, (0, added)),
-        group=np.pad(program.group, (0, added), constant_values=NO_GROUP),
+        probability=program.probability,
+        group=program.group,
         rule_head=np.concatenate(heads, dtype=np.int32),
         rule_start=np.arange(0, 2 * (len(lengths) + added) + 1, 2, dtype=np.int32),
         rule_body=np.concatenate([last_pairs, negations, links], dtype=np.int32).ravel(),
@@ -70,6 +73,29 @@ def wire(binary: GroundProgram) -> Gates:
     reader_start, slots = group_by(np.abs(body[order]).ravel(), binary.node_count)
     wires = binary.rule_head[order], body[order, 0], body[order, 1]
     return Gates(*wires, start[component + 1], reader_start, slots // 2)
+
+
+def downstream(gates: Gates, nodes: Ints) -> Bools:
+    """For each node, whether it is, or depends on, one of the given nodes."""
+    reached, queue = np.zeros(len(gates.rank), bool), np.empty(len(gates.rank), np.int32)
+    reached[nodes] = True
+    count = int(reached.sum())
+    queue[:count] = np.flatnonzero(reached)
+    _spread(gates, reached, queue, count)
+    return reached
+
+
+@kernel
+def _spread(gates: Gates, reached: Bools, queue: Ints, count: int) -> None:
+    for position in range(len(queue)):
+        if position == count:
+            return
+        node = queue[position]
+        for reader in range(gates.reader_start[node], gates.reader_start[node + 1]):
+            head = gates.head[gates.readers[reader]]
+            if not reached[head]:
+                reached[head], queue[count] = True, head
+                count += 1
 
 
 def _aliases(program: GroundProgram) -> Ints:

@@ -46,7 +46,7 @@ class Index(NamedTuple):
 
     @classmethod
     def of(cls, model: Model) -> "Index":
-        size = model.program.node_count
+        size = model.node_count
         lookups = *group_by(model.gates.head, size), *group_by(model.terms.node, size)
         return cls(*lookups, model.choices, model.hard, model.evidence)
 

@@ -23,6 +23,11 @@ class Moments:
     def of(cls, observations: Floats) -> "Moments":
         return cls(observations.shape[1], observations.sum(axis=1), (observations**2).sum(axis=1))
 
+    @classmethod
+    def of_hits(cls, count: int, hits: int) -> "Moments":
+        """Of one quantity that is 0 or 1."""
+        return cls(count, np.array([hits], float), np.array([hits], float))
+
     def __add__(self, other: "Moments") -> "Moments":
         count = self.count + other.count
         return Moments(count, self.total + other.total, self.squares + other.squares)

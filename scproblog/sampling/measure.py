@@ -114,7 +114,7 @@ def measure(
     run = _Run(model, taken)
     allowance = effort * model.work(3500, 0.3 * SECOND, 16 * SECOND)
     worlds = min(run.worlds_needed(risk), run.drawn * allowance / run.pilot_work)
-    words = min(block_words(model), math.ceil(worlds / 128))
+    words = min(block_words(model), max(1, math.ceil(worlds / 128)))
     blocks = 2 * math.ceil(worlds / (128 * words))
     moments = run.draw(blocks, words, deadline)
     tuning = int(_PILOT_SHARE * len(moments))
@@ -181,7 +181,7 @@ class _Run:
                 own.worlds = Worlds(self.model, words)
             return self._count(own.worlds.draw(self.taken, rng))
 
-        size = 8 * words * self.model.program.node_count
+        size = 8 * words * self.model.node_count
         return list(filter(None, in_parallel(block, self.model.streams(blocks), size)))
 
     def _count(self, worlds: Worlds) -> Moments:

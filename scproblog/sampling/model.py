@@ -8,11 +8,10 @@ import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
 from scproblog.program.builder import ProgramBuilder
-from scproblog.program.dependencies import depends_on
 from scproblog.program.ground import CHOICE, TRUE
 from scproblog.program.problem import FEASIBILITY_TOLERANCE, Constraint, Problem, WeightedSum
 from scproblog.sampling.coins import coins_given
-from scproblog.sampling.gates import binary_form, translate, wire
+from scproblog.sampling.gates import binary_form, downstream, translate, wire
 
 OBJECTIVE, EVIDENCE, FIRST_CONSTRAINT = 0, 1, 2
 
@@ -42,9 +41,9 @@ class Model:
             program = builder.build()
         self.evidence = evidence
         self.coins = coins_given(problem.program, observed)
-        self.program, literal = binary_form(program)
-        self.gates = wire(self.program)
-        self.choices = self.program.choices.astype(np.int32)
+        binary, literal = binary_form(program)
+        self.gates, self.kind, self.node_count = wire(binary), binary.kind, binary.node_count
+        self.choices = binary.choices.astype(np.int32)
         self.queries = translate(literal, problem.query_literals)
         self._seeds = np.random.SeedSequence(seed)
 
@@ -67,7 +66,7 @@ class Model:
         certain = np.where(node == TRUE, literals > 0, literals < 0)
         self.constant = np.bincount(row, weight * certain, len(sums)) + [s.constant for s in sums]
         weight *= np.sign(literals)
-        exact = self.program.kind[node] == CHOICE
+        exact = self.kind[node] == CHOICE
         self.linear = np.zeros((len(sums), len(self.choices)))
         column = np.searchsorted(self.choices, node[exact])
         np.add.at(self.linear, (row[exact], column), weight[exact])
@@ -82,7 +81,7 @@ class Model:
     @cached_property
     def decided(self) -> Bools:
         """For each node, whether it depends on a choice."""
-        return depends_on(self.program, self.choices)
+        return downstream(self.gates, self.choices)
 
     @cached_property
     def monotone(self) -> bool:

@@ -26,8 +26,8 @@ class Prover:
         raised = (terms.row == OBJECTIVE) | np.isfinite(model.lower[terms.row])
         lowered = np.isfinite(model.upper[terms.row])
         self._goals = np.unique(terms.node[np.where(terms.weight > 0, raised, lowered)])
-        self._cost = np.full(model.program.node_count, _BARRED, np.int32)
-        self._given = model.program.kind != ATOM
+        self._cost = np.full(model.node_count, _BARRED, np.int32)
+        self._given = model.kind != ATOM
         # A negation is assumed to hold: the sample judges each move anyway.
         free = np.append(gates.head[gates.right < 0], TRUE)
         self._cost[free], self._given[free] = 0, True

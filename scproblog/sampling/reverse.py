@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints, offsets
-from scproblog.program.ground import CHOICE, COIN, NO_GROUP, TRUE
+from scproblog.program.ground import CHOICE, TRUE
 from scproblog.sampling.kernels import Words, group_by, helper, kernel, random_word
 from scproblog.sampling.model import Model
 from scproblog.sampling.worlds import Worlds, block_words, unpack
@@ -54,7 +54,7 @@ class Graph:
         self.model = model
         gates, decided, always = model.gates, model.decided, len(model.choices)
         fixed_terms = np.unique(model.terms.node[~decided[model.terms.node]])
-        inner = np.append(np.flatnonzero(decided & (model.program.kind != CHOICE)), fixed_terms)
+        inner = np.append(np.flatnonzero(decided & (model.kind != CHOICE)), fixed_terms)
         self.vertex = np.full(len(decided), always, np.int32)
         self.vertex[model.choices] = np.arange(always)
         self.vertex[inner] = always + 1 + np.arange(len(inner))
@@ -84,7 +84,7 @@ class Graph:
     def most_sets(self) -> float:
         """For one block. Sets share its worlds only as far as drawing those would cost more."""
         words = block_words(self.model)
-        return words * max(64, self.model.program.node_count / 10) if self.guarded else math.inf
+        return words * max(64, self.model.node_count / 10) if self.guarded else math.inf
 
     def draw(
         self, roots: Ints, cumulative: Floats, count: int, size: float, rng: np.random.Generator
@@ -123,9 +123,9 @@ def _private_coins(model: Model) -> Bools:
     The two directions of an edge may share a coin: by the time a walk could cross the second, it
     has been at both ends.
     """
-    gates, program = model.gates, model.program
-    readers = np.diff(gates.reader_start)
-    free = (program.kind == COIN) & (program.group == NO_GROUP)
+    gates, coins = model.gates, model.coins
+    readers, free = np.diff(gates.reader_start), np.zeros(model.node_count, bool)
+    free[coins.node] = ~(coins.follows | np.roll(coins.follows, -1))
     free[model.terms.node] = False
     twice = np.flatnonzero(free & (readers == 2))
     both = gates.readers[[gates.reader_start[twice], gates.reader_start[twice] + 1]]

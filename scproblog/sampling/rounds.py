@@ -36,6 +36,7 @@ class Rounds:
         self.best_effort = 0.0
         self.bound = math.inf
         self.doubt = "the time limit came before the first strategy"
+        self.sets: CoverageSample | None = None  # if they measure better than worlds do
         self.tries = 0
         self.cut_short = False
         self.sizes: dict[str, int] = {}
@@ -58,11 +59,12 @@ class Rounds:
     def _search_sets(self, starts: list[Bools]) -> None:
         """Greedy afresh on ever more sets, then local search and a bound on the last of them."""
         model, sample = self.model, CoverageSample(self.model)
+        self.sets = sample if sample.measures_better else None
         more = sample.first_counts(self.search_end, _EARLY_EFFORT)
         while any(more):
             sample.grow(more, self.search_end)
             search = Search(model, sample, model.streams(1)[0], self.search_end)
-            search.improve(0, 0)
+            search.construct()
             search.adopt_best([sample.taken.copy(), *starts])
             self.sizes["reverse sets"] = sum(part.drawn for part in sample.parts)
             more = [] if self._out_of_time() else sample.next_counts(PRECISION)
@@ -95,7 +97,7 @@ class Rounds:
     def _walk(self, index: Index, found: list[Bools], words: int, work: float) -> Search:
         """Search on from the best of `found`, and add to it. Returns a search at its best."""
         model = self.model
-        words = int(np.clip(_WALKER_BYTES / 16 / model.program.node_count, 1, words))
+        words = int(np.clip(_WALKER_BYTES / 16 / model.node_count, 1, words))
 
         def walk(rng: np.random.Generator) -> Search:
             search = Search(model, WorldSample(model, index, words, rng), rng, self.search_end)
@@ -134,7 +136,12 @@ class Rounds:
             # Any try might pass by luck, so all of them share the risk.
             risk /= (self.tries + 1) * (self.tries + 2)
         self.tries += 1
-        checked = measure(self.model, taken, risk, self.measure_end, effort)
+        if self.sets is None:
+            checked = measure(self.model, taken, risk, self.measure_end, effort)
+        else:  # worlds then serve only the queries
+            end = self.measure_end.within(self.measure_end.remaining / 2)
+            rough = measure(self.model, taken, risk, end, 0.4 * math.floor(effort))
+            checked = self.sets.sharpen(rough, risk, self.measure_end)
         self.cut_short |= checked.stop is not Stop.FINISHED
         again = self.best is not None and taken is self.best.taken
         if not checked.shown:

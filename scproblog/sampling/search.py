@@ -104,6 +104,19 @@ class Search:
         self.upper = np.where(short & capped, totals - shortfall, self.upper)
         self.lower = np.where(short & ~capped, totals + shortfall, self.lower)
 
+    def construct(self) -> None:
+        """Greedy by gain for cost, unless the one move that gains most is worth more than that."""
+        free, start = np.zeros(len(self._group), bool), self.sample.taken.copy()
+        moves, gains = self._score(self._additions(free), for_cost=False)
+        if len(gains):
+            self._flip(moves.at(int(gains.argmax())))
+        single, single_taken = self.merit, self.sample.taken.copy()
+        self.move_to(start)
+        self._descend(free)
+        if single > self.merit and not self.deadline.passed:
+            self.move_to(single_taken)
+            self._descend(free)
+
     def improve(self, work: float, patience: int) -> None:
         """Descend, then try kicks until `work` is spent or `patience` in a row have failed."""
         free = np.zeros(len(self._group), bool)
@@ -181,7 +194,7 @@ class Search:
             moves, scores = self._score(moves.only(np.flatnonzero(kept & (scores > -math.inf))))
         return True
 
-    def _score(self, moves: Moves) -> tuple[Moves, Floats]:
+    def _score(self, moves: Moves, for_cost: bool = True) -> tuple[Moves, Floats]:
         """The moves that were tried, and their worth: minus infinity unless they improve."""
         model, totals = self.model, self._totals[:, None]
         signs = np.where(self.sample.taken[moves.choices], -1.0, 1.0)
@@ -208,7 +221,7 @@ class Search:
         # Dropping a choice that does nothing is a gain too.
         idle = (moves.add_up(self.sample.taken[moves.choices]) == np.diff(moves.start))[: len(gain)]
         improves = (gain > _TINY) | (idle & (gain >= 0) & (use == 0))
-        return moves, np.where(improves & (after == 0), gain / (use + 1e-9), -math.inf)
+        return moves, np.where(improves & (after == 0), gain / (use * for_cost + 1e-9), -math.inf)
 
     def _violation(self, totals: Floats, among: Bools | None = None) -> Floats:
         rows = self._caps | self._floors

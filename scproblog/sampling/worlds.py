@@ -22,7 +22,7 @@ SURELY, POSSIBLY, LOGIC = np.uint64(1), np.uint64(2), np.uint64(3)
 # Positions in `State.counts`.
 FRONT, BACK, TOUCHED, VISITS = range(4)
 _DIGITS = 10  # of a chance, compared in one go: they settle all 64 worlds 15 times in 16
-_CACHE_BYTES, _BLOCK_BYTES = 12e6, 230e6
+_CACHE_BYTES, _BLOCK_BYTES = 12e6, 100e6
 _lowest_bit: Any = trailing_zeros
 
 
@@ -40,7 +40,7 @@ class Worlds:
     """Room for a block. Fresh memory costs more than filling it, so one serves many draws."""
 
     def __init__(self, model: Model, words: int) -> None:
-        self.model, size = model, model.program.node_count
+        self.model, size = model, model.node_count
         self.value = np.empty((size, words), np.uint64)
         active, queued, on_trail = np.zeros((3, size), bool)
         queue, trail = np.empty((2, size), np.int32)
@@ -93,7 +93,7 @@ class Worlds:
 
 def block_words(model: Model) -> int:
     """The width of a block that is used once."""
-    word_bytes = 8 * (model.program.node_count + 64 * model.row_count)
+    word_bytes = 8 * (model.node_count + 64 * model.row_count)
     # Stay in the processor's cache if that is possible, and else use what a miss has fetched.
     words = min(max(_CACHE_BYTES / word_bytes, 16), _BLOCK_BYTES / word_bytes)
     return 2 ** int(np.clip(np.log2(words), 0, 7))
@@ -105,7 +105,8 @@ def unpack(words: Words) -> Bools:
 
 def visit_work(state: State) -> float:
     """Of evaluating one gate, which is more where the block outgrows the caches."""
-    return (8 + state.value.shape[1] / 2) * max(1, state.value.nbytes / 3e6) ** 0.45
+    nodes, words = state.value.shape
+    return (8 + words / 2) * max(1, state.value.nbytes / 3e6) ** 0.45 + min(nodes / 80_000, 100)
 
 
 @kernel

@@ -96,3 +96,16 @@ def test_a_chance_constraint_holds_beyond_the_search_sample(solve):
     outcomes = [solve(problem, seed=seed) for seed in range(10)]
     assert [outcome.objective for outcome in outcomes] == [2] * 10
     assert all(outcome.estimate.constraint_intervals[0][0] >= 0.9 for outcome in outcomes)
+
+
+def test_fresh_reverse_sets_cover_the_value_where_worlds_are_too_large(solve, monkeypatch):
+    monkeypatch.setattr("scproblog.sampling.worlds._BLOCK_BYTES", 1)
+    covered = []
+    for seed in range(20):
+        problem = random_coverage_problem(seed)
+        outcome = solve(problem, seed=seed, confidence=CONFIDENCE)
+        if outcome.estimate:
+            low, high = outcome.estimate.interval
+            assert high - low < 0.5
+            covered.append(within(Oracle(problem).value(outcome.taken), (low, high)))
+    assert np.mean(covered) >= CONFIDENCE

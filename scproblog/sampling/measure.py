@@ -112,7 +112,7 @@ def measure(
 ) -> Measurement:
     """Sample to `PRECISION`, or until `effort` times the program's allowance of work is spent."""
     run = _Run(model, taken)
-    allowance = effort * model.work(3500, 0.3 * SECOND, 16 * SECOND)
+    allowance = effort * model.work(3500, 0.5 * SECOND, 16 * SECOND)
     worlds = min(run.worlds_needed(risk), run.drawn * allowance / run.pilot_work)
     words = min(block_words(model), max(1, math.ceil(worlds / 128)))
     blocks = 2 * math.ceil(worlds / (128 * words))

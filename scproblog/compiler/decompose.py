@@ -11,8 +11,8 @@ from scproblog.clock import Deadline
 from scproblog.compiler.structure import Structure
 
 # Annealing gets a share of the time that compiling is predicted to take.
-MOVES_PER_WORK = 0.6
-MOST_MOVES = 2_000_000
+MOVES_PER_WORK = 4
+MOST_MOVES = 6_000_000
 LONGEST_RUN_PER_GROUP = 1_000
 HOTTEST, COLDEST = 0.25, 0.01
 # By this many moves, annealing has seldom more than a small factor left to gain.
@@ -64,8 +64,8 @@ class Annealer:
     def size(self, boundary: int, bits: float, decisions: int) -> float:
         links, paths = boundary.bit_count(), (boundary & self._relational).bit_count()
         exponent = min(bits, paths * (0.9 + 0.22 * paths) + 0.7 * (links - paths), 400.0)
-        if self._lopsided:  # less 4, as a pair of strategies is far cheaper than an SDD element
-            exponent += min(decisions, math.log2(decisions + 1) + 2 * min(max(0, links - 1), 8)) - 4
+        if self._lopsided:  # less 5, as a pair of strategies is far cheaper than an SDD element
+            exponent += min(decisions, math.log2(decisions + 1) + 2 * min(max(0, links - 1), 8)) - 5
         return 2.0**exponent
 
     def work(self, tree: Tree) -> float:
@@ -108,20 +108,21 @@ class Annealer:
 def decompose(
     structure: Structure, lopsided: bool, hopeless: float, deadline: Deadline
 ) -> tuple[Tree, float]:
-    """The cheapest tree found, and its predicted work. Work far past `hopeless` is not tuned."""
-    annealer = Annealer(structure.relational, lopsided)
+    """The cheapest tree found, and the work of compiling on it. Hopeless trees are not tuned."""
+    annealer, plain = (Annealer(structure.relational, each) for each in (lopsided, False))
     best = _eliminate(structure, annealer.random)
     least, size = annealer.work(best), len(best.children)
     spent, moves, longest = 0, 10 * size, LONGEST_RUN_PER_GROUP * size
     while size > 1 and spent + moves <= min(MOST_MOVES, MOVES_PER_WORK * least + 10 * size):
-        if deadline.passed or least > hopeless * 1e5 ** max(0.1, 1 - spent / TELLING_MOVES):
+        reach = 1e5 ** max(0.1, 1 - spent / TELLING_MOVES)  # how much annealing may still gain
+        if deadline.passed or plain.work(best) > hopeless * reach:
             break
         tree = _eliminate(structure, annealer.random) if 8 * moves >= longest else best.copy()
         annealer.anneal(tree, moves, HOTTEST if spent else 2 * COLDEST, deadline)
         if (work := annealer.work(tree)) < least:
             best, least = tree, work
         spent, moves = spent + moves, min(2 * moves, longest)
-    return best, least
+    return best, plain.work(best)
 
 
 def _eliminate(structure: Structure, noise: random.Random) -> Tree:

@@ -44,23 +44,27 @@ class Eliminator:
         return {node: self._solved[atom] for node, atom in self._equations.roots.items()}
 
     def _eliminate(self, atoms: list[int], wanted: set[int]) -> None:
-        """Gaussian elimination: each path a -> z -> b becomes an arc, and self-loops drop."""
+        """Gaussian elimination: each path a -> z -> b becomes an arc, and self-loops drop.
+
+        Parallel arcs are joined only when one end is eliminated, which keeps every SDD within
+        that atom's part of the vtree.
+        """
         manager = self._manager
-        rows = {atom: self._linear_row(atom) for atom in atoms}
+        arcs = {atom: self._arcs(atom) for atom in atoms}
         users: dict[int, set[int]] = defaultdict(set)
-        for atom, row in rows.items():
-            for source in row:
+        for atom, sources in arcs.items():
+            for source in sources:
                 users[source].add(atom)
+        rows: dict[int, dict[int, Node]] = {}
         for atom in atoms:
-            row = rows[atom]
+            row = rows[atom] = {s: manager.any_of(nodes) for s, nodes in arcs.pop(atom).items()}
             for source in row:
                 users[source].discard(atom)
             for user in sorted(users.pop(atom, ())):
-                target = rows[user]
-                factor = target.pop(atom)
+                factor = manager.any_of(arcs[user].pop(atom))
                 for source, coefficient in row.items():
                     if source != user:
-                        target[source] = target.get(source, manager.false) | (factor & coefficient)
+                        arcs[user][source].append(factor & coefficient)
                         users[source].add(user)
                 manager.checkpoint()
         for atom in atoms:
@@ -75,14 +79,14 @@ class Eliminator:
                     manager.checkpoint()
                 self._solved[atom] = total
 
-    def _linear_row(self, atom: int) -> dict[int, Node]:
-        terms: dict[int, list[Node]] = defaultdict(list)
+    def _arcs(self, atom: int) -> dict[int, list[Node]]:
+        arcs: dict[int, list[Node]] = defaultdict(list)
         for label, body in self._equations.rules[atom]:
             unknown = next((lit for lit in body if abs(lit) not in self._solved), _CONSTANT)
             if unknown != atom:
                 known = tuple(literal for literal in body if literal != unknown)
-                terms[unknown].append(self._conjunction(label, known))
-        return {source: self._manager.any_of(nodes) for source, nodes in terms.items()}
+                arcs[unknown].append(self._conjunction(label, known))
+        return arcs
 
     def _iterate(self, atoms: list[int]) -> None:
         """The least fixpoint of rules with several recursive atoms."""

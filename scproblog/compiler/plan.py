@@ -17,7 +17,7 @@ from scproblog.compiler.variables import Encoding, choose_variables
 from scproblog.program.ground import GroundProgram
 
 # Predicted work past which compiling is not expected to end within minutes or to fit in memory.
-HOPELESS_WORK = 5e7
+HOPELESS_WORK = 8e6
 
 
 @dataclass(frozen=True)

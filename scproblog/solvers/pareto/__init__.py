@@ -1,8 +1,6 @@
 """Pareto dynamic programming over the vtree of a diagram with selectors."""
 
 import math
-import os
-import time
 
 import numpy as np
 
@@ -79,23 +77,10 @@ def _solve_with_prices(search: Search, adversary: Adversary, priced: Ints) -> No
     def learn(sweep: Sweep) -> tuple[Floats, float, float]:
         """Returns better rates, the highest priced value to expect at them, and that found now."""
         nonlocal known
-        t = time.process_time()
         totals = _pass(search, sweep)[1]
         known = np.vstack((known, totals))
         slacks = known[:, priced] - network.needed[priced]
         found = (known[:, OBJECTIVE] + slacks @ rates).max(initial=-math.inf)
-        if os.environ.get("DBG"):
-            print(
-                type(sweep).__name__,
-                rates,
-                "U",
-                found,
-                "best",
-                search.value,
-                "ps",
-                sweep.largest,
-                round(time.process_time() - t, 2),
-            )
         return *better_prices(rates, known[:, OBJECTIVE], slacks), found
 
     for _ in range(MOST_BEAMS):
@@ -109,8 +94,6 @@ def _solve_with_prices(search: Search, adversary: Adversary, priced: Ints) -> No
         sweep = ExactSweep(adversary, Prices(priced, rates, margin), MOST_PAIRS)
         rates, expected, found = learn(sweep)
         search.tighten(found - margin)
-        if os.environ.get("DBG"):
-            print("margin", margin / worth)
         largest *= MARGIN_GROWTH
 
 

@@ -4,7 +4,6 @@ At each join the adversary picks the sibling's strategy separately for every con
 parent. That is more than a real strategy can do, so what comes out is a lower bound.
 """
 
-import os
 from dataclasses import dataclass
 from functools import cache
 
@@ -81,8 +80,6 @@ class Adversary:
             while node != self.network.root:
                 leads, node = self.push(node, leads), self.network.above[node][0]
         except _TooLargeError:
-            if os.environ.get("DBG"):
-                print("TOO LARGE")
             return Masses.unknown(scoring)
         least = leads.sum(axis=0)  # each channel has one context at the root, of weight 1
         return Masses(scoring, least[:count], -least[count:])

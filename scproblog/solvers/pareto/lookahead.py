@@ -5,7 +5,6 @@ proof carries x's lead in each context up the spine. At every join an adversary 
 context, the sibling's strategy that is worst for x; a lead that survives this is certain.
 """
 
-import os
 from functools import cache
 from itertools import count
 
@@ -64,8 +63,6 @@ class Lookahead:
                 part = leads[first : first + CHUNK_PAIRS].T
                 kept[rows[first : first + CHUNK_PAIRS]] = ~self._certain(node, part[0], part[1:])
             failed = np.flatnonzero(kept[rows])
-            if os.environ.get("DBG") == "2" and len(front) > 1000:
-                print("   doubted", len(rows), "of", len(front), "failed", len(failed))
             if len(failed) < max(FEWEST_FAILURES, FAILURE_SHARE * kept.sum()):
                 break
             untried[:] = False

@@ -68,27 +68,11 @@ class ExactSweep(Sweep):
             others = self._undominated(light, self._within_margin(light, others))
         if len(heavy) * len(others) > self._most_pairs:
             raise CrowdedError("too many partial strategies are left")
-        t = time.process_time()
         parts = [
             self._within_margin(node, part) for part in joined(self.network, node, heavy, others)
         ]
         front = Front.stack(parts)
-        r = self._undominated(node, self._within_margin(node, front) if parts[1:] else front)
-        if os.environ.get("DBG") == "2" and time.process_time() - t > 0.1:
-            print(
-                "dec",
-                self.network.decisions[node],
-                "dim",
-                self.network.size(node),
-                len(heavy),
-                "x",
-                len(self.solved[light]),
-                len(others),
-                len(front),
-                len(r),
-                round(time.process_time() - t, 2),
-            )
-        return r
+        return self._undominated(node, self._within_margin(node, front) if parts[1:] else front)
 
     def _within_margin(self, node: int, front: Front) -> Front:
         if self._prices is None:
@@ -120,7 +104,3 @@ class BeamSweep(Sweep):
         _, distinct = np.unique(values.sum(axis=1).astype(np.float32), return_index=True)
         merit = regret.min(axis=1) + 0.01 * regret.mean(axis=1)
         return distinct[np.argsort(merit[distinct], kind="stable")[: self._width]]
-
-
-import os
-import time

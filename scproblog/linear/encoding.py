@@ -21,7 +21,7 @@ def encode(task: Task, margin: float = 0.0) -> LinearModel:
     A `margin` keeps those strategies that far inside the rows on which rounding could lose them.
     """
     builder = ModelBuilder(task.choice_count, margin)
-    encoder = _Encoder(builder, Network.of(task))
+    encoder = _Encoder(builder, task)
     objective, *sums = encoder.merged.sums
     for row, form in zip(task.rows, sums, strict=True):
         sizes = {unit: abs(weight) for unit, weight in form.items()}
@@ -40,9 +40,9 @@ class _Encoder:
     the same at every scale of probabilities and weights.
     """
 
-    def __init__(self, builder: ModelBuilder, network: Network) -> None:
-        self.builder = builder
-        self.differences = Differences(network)
+    def __init__(self, builder: ModelBuilder, task: Task) -> None:
+        self.builder, network = builder, Network.of(task)
+        self.differences = Differences(network, task.diagram)
         self.merged, self.members = merge(network)
         self.intervals = self.merged.intervals({})
         self.values: dict[int, Form] = {CONSTANT: {CONSTANT: 1.0}}

@@ -67,7 +67,7 @@ def test_swings_hold_under_every_strategy():
     for problem in [*map(random_problem, range(40)), *map(grid_problem, range(3))]:
         task = task_of(problem)
         network, strategies = Network.of(task), every_strategy(task)
-        differences, values = Differences(network), task.probabilities(strategies)
+        differences, values = Differences(network, task.diagram), task.probabilities(strategies)
         for number, unit in network.units.items():
             if isinstance(unit, Switch) and len(unit.choices) == 1 and number < len(values):
                 taken = strategies[unit.choices[0]]

@@ -93,6 +93,7 @@ def maximize(run: Run) -> float:
     solver.parameters.catch_sigint_signal = False
     solver.parameters.num_workers = 1
     solver.parameters.linearization_level = 2
+    solver.parameters.cp_model_presolve = False  # with numbers this large it can lose solutions
     solver.parameters.search_branching = cp_model.PARTIAL_FIXED_SEARCH
 
     def real(bound: float) -> float:

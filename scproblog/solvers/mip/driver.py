@@ -17,8 +17,8 @@ from scproblog.solvers.search import Search, StalledError
 
 # Solvers have absolute tolerances on the objective, so its costs are made to add up to about this.
 OBJECTIVE_SIZE = 1e4
-# Solvers drop coefficients of about this size, in whichever direction that errs.
-NEGLIGIBLE = 2e-9
+# Coefficients near a solver's tolerance mislead its presolve, or are dropped in either direction.
+NEGLIGIBLE = 10 * TOLERANCE
 # Presolve rounds to its tolerance, and loses solutions that lie closer than this to a row's bound.
 MARGIN = 4 * TOLERANCE
 # A gap finer than a solver can resolve counts as closed once this many runs in a row have found
@@ -48,7 +48,7 @@ class _Driver:
         self.reach = reach = float(np.abs(model.costs).sum())
         self.unit = power_of_two(reach / OBJECTIVE_SIZE) if reach else 1.0
         self.doubt = TOLERANCE * reach  # by how much a solver's bound may be too low
-        rows = [_without_negligible(row) for row in model.rows]
+        rows = [_tamed(row) for row in model.rows]
         self.model = replace(model, costs=model.costs / self.unit, offset=0.0, rows=rows)
         self.cuts = Cuts(search, model)
         self.ties: deque[float] = deque(maxlen=MOST_TIES)  # the size of each one's terms
@@ -118,13 +118,15 @@ class _Driver:
         return float(abs(row.constant) + np.abs(row.costs) @ taken + uncertain)
 
 
-def _without_negligible(row: Range) -> Range:
-    """The row, loosened by as much as its tiniest terms can contribute."""
+def _tamed(row: Range) -> Range:
+    """The row loosened by what its tiniest terms can add, and with no bound far out of reach."""
     tiny = [value for value in row.terms.values() if abs(value) < NEGLIGIBLE]
-    if not tiny:
-        return row
+    terms = {column: value for column, value in row.terms.items() if abs(value) >= NEGLIGIBLE}
+    far = 1.0 + sum(map(abs, terms.values()))
+    lower = row.lower - sum(value for value in tiny if value > 0)
+    upper = row.upper - sum(value for value in tiny if value < 0)
     return Range(
-        {column: value for column, value in row.terms.items() if abs(value) >= NEGLIGIBLE},
-        row.lower - sum(value for value in tiny if value > 0),
-        row.upper - sum(value for value in tiny if value < 0),
+        terms,
+        min(lower, far) if lower > -far else -math.inf,
+        max(upper, -far) if upper < far else math.inf,
     )

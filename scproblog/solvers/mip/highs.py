@@ -45,6 +45,9 @@ def _options(run: Run) -> dict[str, bool | int | float | str]:
         "mip_rel_gap": 0.0,
         "mip_abs_gap": run.gap,
         "mip_feasibility_tolerance": TOLERANCE,
+        # On these models, cuts below the root and long strong branching cost more than they save.
+        "mip_allow_cut_separation_at_nodes": False,
+        "mip_pscost_minreliable": 1,
     }
     if math.isfinite(run.cutoff):  # the strategy in hand is usually the best: only prove it
         options["mip_heuristic_effort"] = 0.0

@@ -55,6 +55,7 @@ def _settings(run: Run) -> mathopt.SolveParameters:
         absolute_gap_tolerance=run.gap,
     )
     settings.gscip.real_params["numerics/feastol"] = TOLERANCE
+    settings.gscip.bool_params["misc/scaleobj"] = False  # it would round the cutoff upwards
     if math.isfinite(run.cutoff):  # the strategy in hand is usually the best: only prove it
         settings.gscip.objective_limit = run.cutoff  # `cutoff_limit` gives an unreadable result
         settings.heuristics = mathopt.Emphasis.OFF

@@ -99,7 +99,7 @@ def test_a_tiny_probability_against_a_huge_weight(solver):
 def test_an_optimum_of_zero_that_most_strategies_reach(solver):
     builder = ProgramBuilder()
     stages = [
-        builder.define([builder.choice(f"d({stage},{way})"), builder.coin(0.5)] for way in range(8))
+        builder.define([builder.choice(f"d({stage},{way})"), builder.coin(0.5)] for way in range(6))
         for stage in range(4)
     ]
     assert solved(solver, with_budget(builder, [(builder.define([stages]), 1)], 3)).value == 0

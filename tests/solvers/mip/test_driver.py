@@ -162,3 +162,13 @@ def test_a_solver_that_gives_up_proves_nothing():
     with pytest.raises(StalledError):
         prove(search, lambda run: math.inf)
     assert not search.closed
+
+
+@every_solver
+@pytest.mark.parametrize(("lower", "value"), [(0.5, -math.inf), (-0.5, 1)])
+def test_a_bound_far_out_of_reach(solver, lower, value):
+    builder = ProgramBuilder()
+    choice = builder.choice("d")
+    rare = builder.define([[choice, builder.coin(1e-30)]])
+    bounded = Constraint("bounded", WeightedSum.of([(rare, 1)]), lower=lower)
+    assert solved(solver, with_budget(builder, [(choice, 1)], 1, bounded)).value == value

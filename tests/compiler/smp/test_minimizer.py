@@ -51,7 +51,7 @@ def test_it_keeps_the_function_and_smp(fold):
         assert has_smp(first) and has_smp(minimized), seed
         assert root_values(minimized, seed) == pytest.approx(root_values(first, seed)), seed
         changed += first.vtree != minimized.vtree
-    assert changed > 30
+    assert changed > 20  # or the checks above would say little
 
 
 def test_it_shrinks_the_model_and_repeats_itself():

@@ -45,6 +45,7 @@ def _options(run: Run) -> dict[str, bool | int | float | str]:
         "mip_rel_gap": 0.0,
         "mip_abs_gap": run.gap,
         "mip_feasibility_tolerance": TOLERANCE,
+        "mip_allow_restart": False,  # at extreme scales, a restart can lose the optimum
         # On these models, cuts below the root and long strong branching cost more than they save.
         "mip_allow_cut_separation_at_nodes": False,
         "mip_pscost_minreliable": 1,

@@ -55,6 +55,9 @@ def _settings(run: Run) -> mathopt.SolveParameters:
         absolute_gap_tolerance=run.gap,
     )
     settings.gscip.real_params["numerics/feastol"] = TOLERANCE
+    # What counts as zero must stay as far below that as by default, or presolve loses solutions.
+    settings.gscip.real_params["numerics/epsilon"] = TOLERANCE / 1000
+    settings.gscip.real_params["numerics/sumepsilon"] = TOLERANCE / 10
     settings.gscip.bool_params["misc/scaleobj"] = False  # it would round the cutoff upwards
     if math.isfinite(run.cutoff):  # the strategy in hand is usually the best: only prove it
         settings.gscip.objective_limit = run.cutoff  # `cutoff_limit` gives an unreadable result

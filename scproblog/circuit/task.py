@@ -36,6 +36,12 @@ class Row:
     def is_linear(self) -> bool:
         return not len(self.nodes)
 
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """No strategy's value lies outside these."""
+        terms = np.concatenate((self.weights, self.costs))
+        return self.constant + terms[terms < 0].sum(), self.constant + terms[terms > 0].sum()
+
     def at_least(self) -> list["Row"]:
         """The same constraint as rows that have a lower bound only."""
         sides = [replace(self, upper=math.inf)] if self.lower > -math.inf else []

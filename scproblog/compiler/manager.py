@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 from pysdd import sdd
 
@@ -11,7 +12,7 @@ from scproblog.clock import Deadline
 from scproblog.compiler.vtrees import VtreeBuilder, in_order
 from scproblog.errors import LimitError
 
-Node = sdd.SddNode
+Node: TypeAlias = sdd.SddNode
 # Dead nodes are kept for reuse until they are this many elements and most of the manager.
 GARBAGE_SIZE = 3_000_000
 

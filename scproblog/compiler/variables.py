@@ -136,5 +136,5 @@ def _fold(labels: Labels, formulas: list[int], encoding: Encoding, binary: bool)
     role = Role.SWITCHED if decisions else Role.RANDOM
     position = encoding.add(Variable(role, table, decisions[0].choices if decisions else ()))
     for bit, formula in enumerate(formulas):
-        states = sum(1 << state for state, code in enumerate(outcomes) if code >> bit & 1)
-        encoding.tests[formula] = [(position, states)]
+        mask = sum(1 << state for state, code in enumerate(outcomes) if code >> bit & 1)
+        encoding.tests[formula] = [(position, mask)]

@@ -14,8 +14,8 @@ from scproblog.solvers import local_search
 # Strategies times circuit elements that enumeration gets through in a few hundredths of a second.
 QUICK_ENUMERATION = 3e6
 # Seconds that branch and bound gets at first, besides a multiple of the time to compile.
-BNB_SECONDS = 1.0
-BNB_PER_COMPILE = 3.0
+BNB_SECONDS = 0.7
+BNB_PER_COMPILE = 0.7
 PARETO_SECONDS = 120.0
 
 

@@ -41,6 +41,7 @@ def run_solver(solver: Solver, search: Search) -> None:
         if not plain.closed:
             solver.solve(plain)
 
+    search.tighten(search.task.objective.extremes[1])
     if search.task.given == ONE or solver.takes_ratios:
         solve(search)
     else:

@@ -82,7 +82,11 @@ class Search:
 
     def tighten(self, bound: float) -> None:
         """Record a proof that no strategy is worth more than both `bound` and the incumbent."""
-        bound = self.value if bound <= self.value + self._step * (1 - 1e-6) else float(bound)
+        lowest, highest = self.task.objective.extremes
+        # Nothing at all is worth so little, or nothing lies between the incumbent and the bound.
+        below_all = bound < lowest - 1e-6 * (highest - lowest + abs(lowest))
+        nothing_left = below_all or bound <= self.value + self._step * (1 - 1e-6)
+        bound = self.value if nothing_left else float(bound)
         if bound < self.bound:
             self.bound = bound
             self._report()

@@ -98,3 +98,45 @@ def random_coverage_problem(seed, people=5, arcs=6):
     terms = [(atom, rng.choice([1, 1, 2, 3])) for atom in buys]
     terms += [(choice, rng.choice([0, 0, -0.5, -2])) for choice in choices]
     return Problem(program, WeightedSum.of(terms), constraints=tuple(constraints))
+
+
+def random_network_problem(seed, nodes=8, edges=12):
+    """Too large for possible worlds: switched edges, several sources, and constraints that bind."""
+    rng = random.Random(seed)
+    builder = ProgramBuilder()
+    ends = [(node, rng.randrange(node)) for node in range(1, nodes)]
+    ends += [tuple(rng.sample(range(nodes), 2)) for _ in range(edges - len(ends))]
+    choices = [builder.choice(f"keep({edge})") for edge in range(edges)]
+    if rng.random() < 0.2:
+        builder.exclusive(rng.sample(choices, 3))
+    weak = rng.choice([0.0, 0.3])
+    live = [
+        builder.define([[choice, builder.coin(rng.choice([0.5, 0.8, 0.9]))], [builder.coin(weak)]])
+        for choice in choices
+    ]
+    terms = []
+    for source in rng.sample(range(nodes), rng.choice([1, 1, 3])):
+        reached = [builder.atom() for _ in range(nodes)]
+        builder.rule(reached[source], [])
+        for (a, b), edge in zip(ends, live, strict=True):
+            builder.rule(reached[a], [reached[b], edge])
+            builder.rule(reached[b], [reached[a], edge])
+        terms += rng.sample(reached, 5)
+    program = builder.build()
+
+    def total(literals, weights):
+        return WeightedSum.of((literal, rng.choice(weights)) for literal in literals)
+
+    pool = [
+        budget_constraint(program, rng.randint(2, 8)),
+        Constraint("cost", total(choices, [1, 1.5, 2.25, 3]), upper=rng.uniform(4, 12)),
+        Constraint("count", total(choices, [1]), lower=5, upper=5),
+        Constraint("cap", total(terms[:2], [1]), upper=rng.uniform(0.2, 1.8)),
+        Constraint("target", total(terms[2:], [1]), lower=rng.uniform(0.3, 0.8) * len(terms[2:])),
+        Constraint("apart", total(terms[1:2], [1]), upper=0, hard=True),
+    ]
+    objective = rng.choice(
+        [total(terms, [1]), total(terms, [1, 2, 3, -2]), total(choices, [-1]), total(choices, [1])]
+    )
+    constraints = rng.sample(pool[: 5 if weak else 6], rng.choice([1, 1, 2, 3]))
+    return Problem(program, objective, constraints=tuple(constraints))

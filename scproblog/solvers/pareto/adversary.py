@@ -4,6 +4,7 @@ At each join the adversary picks the sibling's strategy separately for every con
 parent. That is more than a real strategy can do, so what comes out is a lower bound.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,6 +14,7 @@ from scproblog.arrays import Floats, Ints
 from scproblog.solvers.pareto import kernels
 from scproblog.solvers.pareto.dominance import Dominance, Scoring
 from scproblog.solvers.pareto.fronts import combine
+from scproblog.solvers.pareto.network import OBJECTIVE
 
 # A subtree with no more decisions than this is handed to the adversary as all its strategies.
 LISTED_DECISIONS = 3
@@ -72,6 +74,16 @@ class Adversary:
         np.add.at(masses, triples[0], above[triples[2]] * weights)
         return masses
 
+    def ceiling(self) -> float:
+        """A bound on the objective, with no regard to the constraints."""
+        network = self.network
+        weights = network.root_context() * (network.owners(network.root) == OBJECTIVE)
+        try:
+            least = self._least(network.root, -weights[:, None])[0]
+        except _TooLargeError:
+            return math.inf
+        return network.task.objective.constant + network.highest[network.root, OBJECTIVE] - least
+
     def _masses(self, node: int) -> Masses:
         scoring = self.dominance.scoring(node)
         count = len(scoring.logical)
@@ -119,7 +131,8 @@ class Adversary:
         return least
 
     def _list(self, top: int) -> Floats:
-        network, order, vectors = self.network, [top], {}
+        network, order = self.network, [top]
+        vectors: dict[int, Floats] = {}
         for node in order:
             order += network.children.get(node, ())
         for node in reversed(order):

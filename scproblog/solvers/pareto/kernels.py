@@ -41,8 +41,8 @@ def undominated(
 ) -> int:
     """Append to `kept` each row from `first` to `end` that no kept row is as good as.
 
-    Row x is as good as y in a measure if its linear part's lead, plus its least lead in each of
-    the measure's families times their mass, is not negative. Only a whole family can add to the lead.
+    Row x is as good as y in a measure if its linear lead, plus its least lead in each family times
+    the family's mass, is not negative. Only a whole family can add to the lead.
     """
     for y in range(first, end):
         beaten = False

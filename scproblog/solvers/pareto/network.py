@@ -53,9 +53,7 @@ class Network:
         self._enough = np.array([m.row.lower - m.row.constant for m in self.measures])
         self._enough[~self.plain] = np.inf
         self._lay_out_tree()
-        self.triples, self.owners, self.spans = map(
-            cache, (self._triples, self._owners, self._spans)
-        )
+        self.triples, self.owners = cache(self._triples), cache(self._owners)
 
     @property
     def class_count(self) -> int:
@@ -97,14 +95,6 @@ class Network:
         """The measure of each coordinate."""
         return np.repeat([index for index, _, _ in self.channels], self.sizes(node)).astype(int)
 
-    def _spans(self, node: int) -> dict[int, slice]:
-        """The coordinates of each stochastic measure."""
-        owners = self.owners(node)
-        return {
-            index: slice(*np.searchsorted(owners, [index, index + 1]))
-            for index, _, _ in self.channels
-        }
-
     def root_context(self) -> Floats:
         return np.repeat([sign for _, sign, _ in self.channels], self.sizes(self.root))
 
@@ -143,7 +133,7 @@ class Network:
         return Measure(row, tuple(channels), logical)
 
     def _lay_out_tree(self) -> None:
-        """Each join's children, the heavy one (the harder to solve) first, and the linear ranges below."""
+        """Each join's children, the heavy (harder) one first, and the linear ranges below."""
         vtree = self.vtree
         self.choices = dict(enumerate(variable.choices for variable in self.task.diagram.variables))
         self.children = dict(enumerate(vtree.joins, vtree.leaf_count))

@@ -45,11 +45,11 @@ def _strategies(network: Network, incumbent: Bools) -> dict[int, Ints]:
         style[node] = np.where(
             changes, random.integers(3, size=SAMPLES), style[network.above[node][0]]
         )
-    options = {}
+    options: dict[int, Ints] = {}
     for leaf, choices in network.choices.items():
         own = np.argmax([not incumbent[list(choices)].any(), *incumbent[list(choices)]])
         some = random.integers(len(choices), size=SAMPLES) + 1 if choices else 0
-        options[leaf] = np.choose(style[leaf], (own, 0, some))
+        options[leaf] = np.where(style[leaf] == 0, own, (style[leaf] == 2) * some)
     return options
 
 

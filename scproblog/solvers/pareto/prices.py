@@ -70,8 +70,8 @@ def measures_to_price(network: Network) -> Ints:
     return np.array(sorted(wide, key=lambda index: -reach[index])[:MOST_PRICES], np.intp)
 
 
-def first_prices(network: Network, measures: Ints, taken: Bools) -> tuple[Floats, float]:
-    """The rates that would be best if choices did not interact, and a typical choice's worth."""
+def first_rates(network: Network, measures: Ints, taken: Bools) -> tuple[Floats, float, Floats]:
+    """The best rates if choices did not interact; a typical choice's gain, and its use of each."""
     task, sign = network.task, np.where(taken, -1.0, 1.0)
     probabilities = task.probabilities(taken)
     rows = [network.measures[index].row for index in measures]
@@ -85,16 +85,18 @@ def first_prices(network: Network, measures: Ints, taken: Bools) -> tuple[Floats
         worth / np.where(usage > 0, usage, 1.0),
         reach=3.0,
     )
-    return rates, min(worth, float(rates @ usage) or worth)
+    return rates, worth, usage
 
 
-def better_prices(rates: Floats, values: Floats, slacks: Floats) -> tuple[Floats, float]:
+def better_rates(
+    rates: Floats, values: Floats, slacks: Floats, reach: float
+) -> tuple[Floats, float]:
     """Nearby rates at which the best of the known strategies is priced lowest, and that price."""
 
     def highest(trials: Floats) -> Floats:
         return (values + trials @ slacks.T).max(axis=1, initial=-np.inf)
 
-    rates = _minimise(highest, rates, reach=0.08)
+    rates = _minimise(highest, rates, reach)
     return rates, float(highest(rates[None])[0])
 
 

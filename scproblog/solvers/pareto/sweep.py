@@ -8,11 +8,13 @@ from scproblog.arrays import Ints
 from scproblog.solvers.pareto.adversary import Adversary
 from scproblog.solvers.pareto.fronts import Front, joined, leaf_front
 from scproblog.solvers.pareto.lookahead import Lookahead
+from scproblog.solvers.pareto.network import OBJECTIVE
 from scproblog.solvers.pareto.prices import Prices, Pricing
-from scproblog.solvers.search import StalledError
+from scproblog.solvers.search import Search, StalledError
 
 # A light child with more strategies than this is pruned again once its sibling's are known.
 LARGE_LIGHT_FRONT = 16
+MOST_PAIRS = 3e7
 
 
 class CrowdedError(StalledError):
@@ -29,6 +31,18 @@ class Sweep(ABC):
         self.dominance, self.network = adversary.dominance, adversary.network
         self.solved: dict[int, Front] = {}
         self.largest = 0
+
+    def run(self, search: Search) -> Front:
+        """The strategies that reach the root. The best feasible one is offered."""
+        network = self.network
+        front = self.front(network.root)
+        search.sizes["partial_strategies"] = self.largest
+        totals = network.totals(front.linear, front.vectors)
+        feasible = np.flatnonzero(np.all(totals >= network.needed, axis=1))
+        for row in feasible[np.argsort(-totals[feasible, OBJECTIVE], kind="stable")]:
+            if search.offer(front[row : row + 1].strategies(search.task.choice_count)[:, 0]):
+                break
+        return front
 
     def front(self, top: int) -> Front:
         """Recurses only into light subtrees, which hold half the effort at most."""
@@ -57,7 +71,9 @@ class Sweep(ABC):
 class ExactSweep(Sweep):
     """Drops only what is proved not to matter."""
 
-    def __init__(self, adversary: Adversary, prices: Prices | None, most_pairs: float) -> None:
+    def __init__(
+        self, adversary: Adversary, prices: Prices | None, most_pairs: float = MOST_PAIRS
+    ) -> None:
         super().__init__(adversary)
         self._prices, self._most_pairs = prices, most_pairs
         self._lookahead = Lookahead(adversary, self.solved)

@@ -1,0 +1,74 @@
+"""Solves with priced constraints: quick passes settle the prices, and exact ones prove."""
+
+import math
+
+import numpy as np
+
+from scproblog.arrays import Ints
+from scproblog.solvers import local_search
+from scproblog.solvers.pareto.adversary import Adversary
+from scproblog.solvers.pareto.network import OBJECTIVE
+from scproblog.solvers.pareto.prices import Prices, better_rates, first_rates
+from scproblog.solvers.pareto.sweep import BeamSweep, ExactSweep, Sweep
+from scproblog.solvers.search import Search
+
+MOST_BEAMS, BEAM_WIDTH = 16, 64
+# How far, on a log scale, the search for better rates reaches at first, and at most.
+FIRST_REACH, LONGEST_REACH = 0.08, 1.0
+# As shares of what one choice is worth: when prices have settled; the widest first margin; and
+# what is added to a margin in case the quick passes missed the highest priced value.
+SETTLED, FIRST_MARGIN, SPARE_MARGIN = 0.02, 0.5, 0.01
+MARGIN_GROWTH = 2.0
+
+
+class PricedSearch:
+    def __init__(self, search: Search, adversary: Adversary, measures: Ints) -> None:
+        self._search, self._adversary, self._measures = search, adversary, measures
+        self._network = network = adversary.network
+        network.relax(measures)
+        local_search.improve(search, swaps=30)
+        search.tighten(adversary.ceiling())
+        half = np.arange(search.task.choice_count) % 2 == 0
+        start = half if search.best is None else search.best
+        self._rates, self._gain, self._usage = first_rates(network, measures, start)
+        self._reach = FIRST_REACH
+        self._known = np.zeros((0, len(network.measures)))  # the totals of all strategies seen
+        self._expected = math.inf  # the highest priced value among them, at the present rates
+
+    @property
+    def _worth(self) -> float:
+        """What a typical choice adds to a priced value."""
+        return min(self._gain, float(self._rates @ self._usage) or self._gain)
+
+    def run(self) -> None:
+        """Each exact pass finds all within a margin of the best priced value; the margin grows."""
+        search, adversary = self._search, self._adversary
+        adversary.dominance.resample()
+        for _ in range(MOST_BEAMS):
+            found = self._pass(BeamSweep(adversary, self._prices(0.0), BEAM_WIDTH))
+            if search.closed or not found - self._expected >= SETTLED * self._worth:
+                break
+        adversary.dominance.resample()
+        widest = FIRST_MARGIN * self._worth
+        while not search.closed:
+            needed = self._expected - search.worth_finding if len(self._known) else math.inf
+            margin = min(widest, max(0.0, needed) + SPARE_MARGIN * self._worth)
+            search.tighten(self._pass(ExactSweep(adversary, self._prices(margin))) - margin)
+            widest *= MARGIN_GROWTH
+
+    def _prices(self, margin: float) -> Prices:
+        return Prices(self._measures, self._rates, margin)
+
+    def _pass(self, sweep: Sweep) -> float:
+        """Returns the highest priced value now known, and then moves the rates."""
+        network, rates = self._network, self._rates
+        front = sweep.run(self._search)
+        totals = network.totals(front.linear, front.vectors)
+        allowed = np.delete(totals >= network.needed, self._measures, axis=1).all(axis=1)
+        self._known = np.vstack((self._known, totals[allowed]))
+        values = self._known[:, OBJECTIVE]
+        slacks = self._known[:, self._measures] - network.needed[self._measures]
+        self._rates, self._expected = better_rates(rates, values, slacks, self._reach)
+        went_far = np.abs(np.log(self._rates / rates)).max() > 2 * self._reach
+        self._reach = min(2 * self._reach, LONGEST_REACH) if went_far else FIRST_REACH
+        return float((values + slacks @ rates).max(initial=-math.inf))

@@ -71,7 +71,7 @@ def best_outcome(
     emit: Emit,
 ) -> Outcome:
     """Like `solve`, but an infeasible problem is not explained."""
-    emit(Stage("compile"))
+    emit(Stage("solve" if cache else "compile"))
     job = Job(problem, options, deadline, cache, emit)
     job.start = start
     if options.solver == "sample":

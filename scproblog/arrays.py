@@ -20,3 +20,13 @@ def segment_indices(start: Ints, segments: Ints) -> Ints:
     lengths = start[segments + 1] - start[segments]
     packed = offsets(lengths)
     return np.repeat(start[segments] - packed[:-1], lengths) + np.arange(packed[-1])
+
+
+def distinct_rows(matrix: np.ndarray) -> tuple[Ints, Ints]:
+    """The first of each set of equal rows, and for each row the position of its first."""
+    if not matrix.size:
+        return np.zeros(min(len(matrix), 1), np.intp), np.zeros(len(matrix), np.intp)
+    packed = np.ascontiguousarray(np.packbits(matrix, axis=1) if matrix.dtype == bool else matrix)
+    keys = packed.view(np.dtype((np.void, packed[0].nbytes))).ravel()
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return first, inverse

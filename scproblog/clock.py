@@ -4,6 +4,8 @@ import math
 import time
 from dataclasses import dataclass
 
+from scproblog.errors import LimitError
+
 
 @dataclass(frozen=True)
 class Deadline:
@@ -23,6 +25,10 @@ class Deadline:
     @property
     def passed(self) -> bool:
         return time.monotonic() >= self.moment
+
+    def check(self, activity: str) -> None:
+        if self.passed:
+            raise LimitError(f"the time limit came while {activity}; raise --time-limit")
 
     def within(self, seconds: float) -> "Deadline":
         """This deadline, or `seconds` from now if that comes first."""

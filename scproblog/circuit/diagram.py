@@ -81,6 +81,19 @@ class Vtree:
         return parent
 
 
+@dataclass(frozen=True)
+class Automaton:
+    """A formula as a tree automaton on a vtree.
+
+    At each node, the assignments to the variables inside fall into classes that the outside
+    cannot tell apart. `tables` gives the class of a leaf's state, or of a join's pair of classes.
+    """
+
+    tables: list[Ints]
+    class_counts: list[int]
+    accepting: Bools  # by class of the root
+
+
 @dataclass(frozen=True, eq=False)
 class Diagram:
     """SDDs that share nodes. There is always at least one variable.
@@ -89,6 +102,9 @@ class Diagram:
     set of states, with elements (input, ONE). A gate at a join has elements (prime, sub): the
     primes exclude each other and lie within the left child, the subs within the right child or
     are ONE. Elements whose sub is false are left out. The circuit is not smooth.
+
+    A diagram that has the `automaton` of its last root was made from that, and holds no SDDs: its
+    gates have no scope.
     """
 
     circuit: Circuit
@@ -96,6 +112,7 @@ class Diagram:
     vtree: Vtree
     scope: Ints
     roots: Ints
+    automaton: Automaton | None = None
 
     @cached_property
     def first_state(self) -> Ints:

@@ -1,4 +1,4 @@
-"""Compiles formulas over a ground program to SDDs whose vtree follows the program's structure."""
+"""Compiles formulas over a ground program to circuits that follow the program's structure."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,10 @@ import numpy as np
 
 from scproblog.circuit.diagram import Diagram
 from scproblog.clock import NEVER, Deadline
+from scproblog.compiler.decompose import FOR_NETWORKS, FOR_SDDS, decompose
 from scproblog.compiler.layout import Layout
 from scproblog.compiler.plan import make_plan
+from scproblog.compiler.reach import compile_network, read_network
 from scproblog.compiler.screen import TooWideError, screen
 from scproblog.compiler.vtrees import tree_vtree
 from scproblog.events import Emit, ignore
@@ -27,7 +29,7 @@ def compile_program(
     deadline: Deadline = NEVER,
     emit: Emit = ignore,
 ) -> Diagram:
-    """One SDD for each formula, a conjunction of literals.
+    """One root for each formula, a conjunction of literals.
 
     Parameters
     ----------
@@ -42,15 +44,20 @@ def compile_program(
     give_up
         Raise `TooWideError` at once if compiling looks hopeless.
     """
-    from scproblog.compiler import smp  # these two load PySDD
-    from scproblog.compiler.build import Build
-
     literals = [literal for formula in (*formulas, indicators) for literal in formula]
     if give_up:
         screen(program, np.array(literals, np.int64))
     plan = make_plan(program, literals, fold, binary=layout is Layout.LIBRARY)
-    if layout in (Layout.FREE, Layout.SELECTORS):
-        tree = plan.tree(layout is Layout.SELECTORS, give_up, deadline)
+    lopsided = layout is Layout.SELECTORS
+    if (lopsided or layout is Layout.QUICK) and (network := read_network(plan, formulas)):
+        tree = decompose(network.structure, FOR_NETWORKS, lopsided, give_up, deadline)
+        return compile_network(network, tree, deadline)
+
+    from scproblog.compiler import smp  # these two load PySDD
+    from scproblog.compiler.build import Build
+
+    if layout in (Layout.QUICK, Layout.FREE, Layout.SELECTORS):
+        tree = decompose(plan.structure, FOR_SDDS, lopsided, give_up, deadline)
         vtree = tree_vtree(plan.structure, tree)
     else:
         vtree = smp.path_vtree(plan.structure, deadline)

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from scproblog.clock import Deadline
+from scproblog.compiler.screen import TooWideError
 from scproblog.compiler.structure import Structure
 
-# Annealing gets a share of the time that compiling is predicted to take.
-MOVES_PER_WORK = 4
 MOST_MOVES = 6_000_000
 LONGEST_RUN_PER_GROUP = 1_000
 HOTTEST, COLDEST = 0.25, 0.01
@@ -19,6 +18,18 @@ HOTTEST, COLDEST = 0.25, 0.01
 TELLING_MOVES = 300_000
 # Past this many links a boundary is hopeless, and all such boundaries count alike.
 WIDEST = 40
+
+
+@dataclass(frozen=True)
+class Effort:
+    """What a unit of predicted work costs in one way of compiling."""
+
+    moves_per_work: float  # annealing gets a share of the time that compiling is predicted to take
+    hopeless: float  # work that is not expected to end within minutes, or to fit in memory
+
+
+FOR_SDDS = Effort(moves_per_work=4, hopeless=8e6)
+FOR_NETWORKS = Effort(moves_per_work=1, hopeless=2e8)
 
 
 @dataclass
@@ -106,14 +117,15 @@ class Annealer:
 
 
 def decompose(
-    structure: Structure, lopsided: bool, hopeless: float, deadline: Deadline
-) -> tuple[Tree, float]:
-    """The cheapest tree found, and the work of compiling on it. Hopeless trees are not tuned."""
+    structure: Structure, effort: Effort, lopsided: bool, give_up: bool, deadline: Deadline
+) -> Tree:
+    """The cheapest tree found. With `give_up`, a hopeless one raises `TooWideError`, untuned."""
+    hopeless = effort.hopeless if give_up else math.inf
     annealer, plain = (Annealer(structure.relational, each) for each in (lopsided, False))
     best = _eliminate(structure, annealer.random)
     least, size = annealer.work(best), len(best.children)
     spent, moves, longest = 0, 10 * size, LONGEST_RUN_PER_GROUP * size
-    while size > 1 and spent + moves <= min(MOST_MOVES, MOVES_PER_WORK * least + 10 * size):
+    while size > 1 and spent + moves <= min(MOST_MOVES, effort.moves_per_work * least + 10 * size):
         reach = 1e5 ** max(0.1, 1 - spent / TELLING_MOVES)  # how much annealing may still gain
         if deadline.passed or plain.work(best) > hopeless * reach:
             break
@@ -122,7 +134,9 @@ def decompose(
         if (work := annealer.work(tree)) < least:
             best, least = tree, work
         spent, moves = spent + moves, min(2 * moves, longest)
-    return best, plain.work(best)
+    if plain.work(best) > hopeless:
+        raise TooWideError(f"the network is too wide to compile (width {best.width})")
+    return best
 
 
 def _eliminate(structure: Structure, noise: random.Random) -> Tree:

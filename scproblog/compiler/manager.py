@@ -10,7 +10,6 @@ from pysdd import sdd
 from scproblog.circuit.diagram import Variable, Vtree
 from scproblog.clock import Deadline
 from scproblog.compiler.vtrees import VtreeBuilder, in_order
-from scproblog.errors import LimitError
 
 Node: TypeAlias = sdd.SddNode
 # Dead nodes are kept for reuse until they are this many elements and most of the manager.
@@ -50,8 +49,7 @@ class Manager:
 
     def checkpoint(self) -> None:
         """Called between steps, since PySDD itself cannot be interrupted."""
-        if self.deadline.passed:
-            raise LimitError("the time limit came while compiling; raise --time-limit")
+        self.deadline.check("compiling")
         if self.sdd.dead_size() > max(GARBAGE_SIZE, self.sdd.live_size()):
             self.sdd.garbage_collect()
 

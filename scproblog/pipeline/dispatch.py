@@ -25,7 +25,7 @@ class Solver:
 
 def solver_named(name: str, options: Options) -> Solver:
     if name == "enumerate":
-        return Solver(enumeration.solve, ANY_LAYOUT, swaps=0, takes_ratios=True)
+        return Solver(enumeration.solve, (Layout.FREE, *ANY_LAYOUT), swaps=0, takes_ratios=True)
     if name == "bnb":
         return Solver(branch_and_bound.solve, ANY_LAYOUT, swaps=0, takes_ratios=True)
     if name == "pareto":

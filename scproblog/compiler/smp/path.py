@@ -1,10 +1,8 @@
 """A first SMP vtree: the decomposition, straightened into a path."""
 
-import math
-
 from scproblog.circuit.diagram import Role, Vtree
 from scproblog.clock import Deadline
-from scproblog.compiler.decompose import decompose
+from scproblog.compiler.decompose import FOR_SDDS, decompose
 from scproblog.compiler.structure import Structure
 from scproblog.compiler.vtrees import VtreeBuilder, tree_vtree
 
@@ -14,7 +12,7 @@ def path_vtree(structure: Structure, deadline: Deadline) -> Vtree:
 
     Subtrees without a decision stay whole, and hang off the path.
     """
-    tree, _ = decompose(structure, False, math.inf, deadline)
+    tree = decompose(structure, FOR_SDDS, lopsided=False, give_up=False, deadline=deadline)
     vtree = tree_vtree(structure, tree)
     builder = VtreeBuilder(vtree.leaf_count)
     pure = {v: v for v, variable in enumerate(structure.variables) if variable.role is Role.RANDOM}

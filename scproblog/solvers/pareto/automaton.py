@@ -1,31 +1,18 @@
-"""Reads the diagram's sum of formulas as a tree automaton.
-
-At each vtree node, the assignments to the variables inside fall into classes that the outside
-cannot tell apart, and a table gives the class of a join from its children's.
-"""
+"""Reads the SDD of a sum of formulas as a tree automaton."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from scproblog.arrays import Bools, Ints, segment_indices
+from scproblog.arrays import Bools, Ints, distinct_rows, segment_indices
 from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO
-from scproblog.circuit.diagram import Diagram
+from scproblog.circuit.diagram import Automaton, Diagram
 from scproblog.clock import Deadline
 from scproblog.solvers.search import StalledError
 
 # Pairs of classes at one join, times the SDD nodes that are evaluated on each.
 MOST_JOIN_BITS = 6e9
 CHUNK_BYTES = 1 << 24
-
-
-@dataclass(frozen=True)
-class Automaton:
-    """By vtree node: `tables` gives the class of a leaf's state, or of a join's pair of classes."""
-
-    tables: list[Ints]
-    class_counts: list[int]
-    accepting: Bools  # by class of the root
 
 
 @dataclass(frozen=True)
@@ -60,16 +47,6 @@ def read_automaton(diagram: Diagram, deadline: Deadline) -> Automaton:
             raise StalledError("time ran out")
     values = classes[vtree.root].values
     return Automaton(tables, counts, values[:, 0] if root > ONE else np.array([root == ONE]))
-
-
-def distinct_rows(matrix: np.ndarray) -> tuple[Ints, Ints]:
-    """The first of each set of equal rows, and for each row the position of its first."""
-    if not matrix.size:
-        return np.zeros(min(len(matrix), 1), np.intp), np.zeros(len(matrix), np.intp)
-    packed = np.ascontiguousarray(np.packbits(matrix, axis=1) if matrix.dtype == bool else matrix)
-    keys = packed.view(np.dtype((np.void, packed[0].nbytes))).ravel()
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return first, inverse
 
 
 def _leaf(diagram: Diagram, variable: int, nodes: Ints) -> tuple[Ints, _Classes]:

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats, Ints
-from scproblog.circuit.diagram import FULL_CHARGE, Diagram, Role
-from scproblog.solvers.pareto.automaton import Automaton, distinct_rows
+from scproblog.arrays import Bools, Floats, Ints, distinct_rows
+from scproblog.circuit.diagram import FULL_CHARGE, Automaton, Diagram, Role
 from scproblog.solvers.search import StalledError
 
 MOST_CONTEXT_BITS = 2e9

@@ -36,7 +36,7 @@ class Network:
 
     def __init__(self, task: Task, deadline: Deadline) -> None:
         self.task, self.vtree = task, task.diagram.vtree
-        self._automaton = read_automaton(task.diagram, deadline)
+        self._automaton = task.diagram.automaton or read_automaton(task.diagram, deadline)
         self._term = {root: term for term, root in enumerate(task.diagram.roots[:-1].tolist())}
         self.measures = self._measures()
         self.channels = [

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats, Ints
+from scproblog.arrays import Bools, Floats, Ints, distinct_rows
 from scproblog.circuit.task import row_value
-from scproblog.solvers.pareto.automaton import distinct_rows
 from scproblog.solvers.pareto.dominance import Scoring
 from scproblog.solvers.pareto.fronts import Front
 from scproblog.solvers.pareto.network import OBJECTIVE, Network

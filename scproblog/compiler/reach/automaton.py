@@ -1,0 +1,40 @@
+"""From tables over a network's switches to the smallest automaton over its variables."""
+
+import numpy as np
+
+from scproblog.arrays import Bools, Ints, distinct_rows
+from scproblog.circuit.diagram import Automaton, Vtree
+from scproblog.compiler.reach.network import Network
+from scproblog.compiler.vtrees import VtreeBuilder
+
+
+def split_switches(network: Network, vtree: Vtree, tables: list[Ints]) -> tuple[Vtree, list[Ints]]:
+    """Each switch becomes a subtree of its variables, in which a class is their joint state."""
+    builder = VtreeBuilder(len(network.variables))
+    split: list[Ints] = [np.arange(variable.state_count) for variable in network.variables]
+    tops = []
+    for switch, table in zip(network.switches, tables, strict=False):
+        top, *others = switch.variables
+        for variable in others:
+            joint = np.arange(split[top].size * split[variable].size)
+            split.append(joint.reshape(-1, split[variable].size))
+            top = builder.join(top, variable)
+        split[top] = table[split[top]]
+        tops.append(top)
+    for left, right in vtree.joins:
+        tops.append(builder.join(tops[left], tops[right]))
+    return builder.build(), split + tables[vtree.leaf_count :]
+
+
+def merge_classes(vtree: Vtree, tables: list[Ints], accepting: Bools) -> Automaton:
+    """From the root down, classes become one if no real outside tells them apart."""
+    merged: dict[int, Ints] = {vtree.root: accepting.astype(np.int32)}
+    counts = [2] * len(tables)
+    for node in range(vtree.root, -1, -1):
+        table = merged.pop(node)[tables[node]]
+        if node >= vtree.leaf_count:
+            left, right = vtree.children(node)
+            (rows, merged[left]), (columns, merged[right]) = map(distinct_rows, (table, table.T))
+            counts[left], counts[right], table = len(rows), len(columns), table[rows][:, columns]
+        tables[node] = table
+    return Automaton(tables, counts, np.array([False, True]))

@@ -10,11 +10,11 @@ from scproblog.solvers.pareto.dominance import Dominance
 from scproblog.solvers.pareto.network import Network
 from scproblog.solvers.pareto.priced import PricedSearch
 from scproblog.solvers.pareto.prices import measures_to_price
-from scproblog.solvers.pareto.sweep import MOST_PAIRS, CrowdedError, ExactSweep
+from scproblog.solvers.pareto.sweep import CrowdedError, ExactSweep
 from scproblog.solvers.search import Search
 
-# Past this many pairs at one join, prices on the constraints pay off.
-PAIRS_WITHOUT_PRICES = 600
+# Past this many choices, or pairs at one join, prices on the constraints pay off.
+CHOICES_WITHOUT_PRICES, PAIRS_WITHOUT_PRICES = 60, 600
 # Past this many, solving for one budget at a time is quicker.
 PAIRS_FOR_EVERY_BUDGET = 1e5
 
@@ -22,13 +22,20 @@ PAIRS_FOR_EVERY_BUDGET = 1e5
 def solve(search: Search) -> None:
     adversary = _prepare(search)
     priced = measures_to_price(adversary.network)
-    try:
-        ExactSweep(adversary, None, PAIRS_WITHOUT_PRICES if len(priced) else MOST_PAIRS).run(search)
-        search.tighten(-math.inf)
-    except CrowdedError:
-        if not len(priced):
-            raise
+    if not len(priced):
+        ExactSweep(adversary, None).run(search)
+    elif search.task.choice_count > CHOICES_WITHOUT_PRICES or not _sweep_if_quick(adversary, search):
         PricedSearch(search, adversary, priced).run()
+        return
+    search.tighten(-math.inf)
+
+
+def _sweep_if_quick(adversary: Adversary, search: Search) -> bool:
+    try:
+        ExactSweep(adversary, None, PAIRS_WITHOUT_PRICES).run(search)
+    except CrowdedError:
+        return False
+    return True
 
 
 def solve_every_budget(search: Search, most: int) -> list[Bools | None]:

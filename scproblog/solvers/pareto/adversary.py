@@ -19,7 +19,7 @@ from scproblog.solvers.pareto.network import OBJECTIVE
 # A subtree with no more decisions than this is handed to the adversary as all its strategies.
 LISTED_DECISIONS = 3
 # Values held at once while the adversary descends into a subtree that is not listed.
-MOST_VALUES = 30_000_000
+MOST_VALUES = 1_500_000
 _NO_PICKS = np.zeros((0, 0), np.int32)
 
 

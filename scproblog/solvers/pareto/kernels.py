@@ -26,6 +26,17 @@ def combine(first: Floats, second: Floats, triples: Ints, size: int) -> Floats:
 
 
 @Kernel
+def combine_in_step(first: Floats, second: Floats, triples: Ints, size: int) -> Floats:
+    """Like `combine`, but each row only with the same row of the other."""
+    out = np.zeros((len(first), size))
+    for row in range(len(first)):
+        own, other, target = first[row], second[row], out[row]
+        for triple in range(triples.shape[1]):
+            target[triples[2, triple]] += own[triples[0, triple]] * other[triples[1, triple]]
+    return out
+
+
+@Kernel
 def undominated(
     linear: Floats,
     scores: Floats,

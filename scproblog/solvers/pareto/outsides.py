@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
+from scproblog.solvers.pareto import kernels
 from scproblog.solvers.pareto.network import Network
 
 SAMPLES = 24
@@ -54,8 +55,5 @@ def _strategies(network: Network, incumbent: Bools) -> dict[int, Ints]:
 
 
 def _multiply(first: Floats, second: Floats, triples: Ints, size: int) -> Floats:
-    """Like `kernels.combine`, but each row only with the same row of the other."""
-    targets = triples[2] + size * np.arange(SAMPLES)[:, None]
-    products = first[:, triples[0]] * second[:, triples[1]]
-    sums = np.bincount(targets.ravel(), products.ravel(), SAMPLES * size)
-    return sums.astype(float).reshape(SAMPLES, size)
+    kernel = kernels.combine_in_step.for_steps(SAMPLES * triples.shape[1])
+    return kernel(first, second, np.ascontiguousarray(triples), size)

@@ -121,12 +121,19 @@ def _sum_products(start: Ints, left: Ints, right: Ints, values: Floats) -> None:
 
 @Kernel
 def _pass_slopes(start: Ints, left: Ints, right: Ints, values: Floats, slopes: Floats) -> None:
-    first_gate = len(values) - len(start) + 1
+    first_gate, columns = len(values) - len(start) + 1, values.shape[1]
     for gate in range(len(start) - 2, -1, -1):
-        for column in range(values.shape[1]):
-            slope = slopes[first_gate + gate, column]
-            if slope != 0.0:
-                for element in range(start[gate], start[gate + 1]):
-                    a, b = left[element], right[element]
-                    slopes[a, column] += slope * values[b, column]
-                    slopes[b, column] += slope * values[a, column]
+        node = first_gate + gate
+        if columns == 1:
+            slope = slopes[node, 0]
+            for element in range(start[gate], start[gate + 1] if slope != 0.0 else 0):
+                a, b = left[element], right[element]
+                slopes[a, 0] += slope * values[b, 0]
+                slopes[b, 0] += slope * values[a, 0]
+            continue
+        for element in range(start[gate], start[gate + 1]):
+            a, b = left[element], right[element]
+            for column in range(columns):
+                slopes[a, column] += slopes[node, column] * values[b, column]
+            for column in range(columns):
+                slopes[b, column] += slopes[node, column] * values[a, column]

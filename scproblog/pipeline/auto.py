@@ -16,7 +16,9 @@ QUICK_ENUMERATION = 3e6
 # Seconds that branch and bound gets at first, besides a multiple of the time to compile.
 BNB_SECONDS = 0.7
 BNB_PER_COMPILE = 0.7
-PARETO_SECONDS = 120.0
+PARETO_SECONDS, PARETO_CLASSES = 120.0, 4_000
+# With no time limit, an answer without a proof is better than none.
+PATIENCE_SECONDS = 300.0
 
 
 @dataclass(frozen=True)
@@ -29,17 +31,23 @@ class _Attempt:
 def solve_automatically(job: Job) -> None:
     """Raises `LimitError` if the problem cannot be compiled."""
     stalled: list[str] = []
+    endless = job.options.time_limit is None and not job.options.exact
+    patience = job.deadline.within(PATIENCE_SECONDS if endless else math.inf)
     for attempt in _attempts(job):
         job.solver, job.reason = attempt.solver, "; ".join([*stalled, attempt.reason])
         solver = solver_named(attempt.solver, job.options)
         try:
             search = job.search(job.compile(solver.layouts, give_up=True))
-            search.deadline = job.deadline.within(attempt.seconds)
+            search.deadline = patience.within(attempt.seconds)
             run_solver(solver, search)
             why = "it made too little progress"
         except (UnsupportedError, LimitError) as error:
             why = error.message
         if job.closed or job.deadline.passed:
+            return
+        if patience.passed:
+            job.deadline = patience
+            job.reason += f"; no proof in {PATIENCE_SECONDS:g} s, so give --time-limit to go on"
             return
         stalled.append(f"{attempt.solver} stopped ({why})")
 
@@ -53,11 +61,14 @@ def _attempts(job: Job) -> Iterator[_Attempt]:
     compiled = job.compile(layouts, give_up=job.options.may_sample)
     if 2.0 ** min(count, 100) * (compiled.diagram.circuit.size + count) <= QUICK_ENUMERATION:
         yield _Attempt("enumerate", "there are few strategies")
-    if formulation.is_coverage:
+    automaton = compiled.diagram.automaton
+    narrow = automaton is None or max(automaton.class_counts) <= PARETO_CLASSES
+    if formulation.is_coverage and narrow:
         seconds = BNB_SECONDS + BNB_PER_COMPILE * (time.monotonic() - started)
         yield _Attempt("bnb", "it is a coverage problem", seconds)
-    share = min(PARETO_SECONDS, job.deadline.remaining * 0.7)
-    yield _Attempt("pareto", "the network is narrow", share)
+    if narrow or not formulation.is_coverage:
+        share = min(PARETO_SECONDS, job.deadline.remaining * 0.7)
+        yield _Attempt("pareto", "the network is narrow", share)
     if formulation.is_coverage:
         yield _Attempt("bnb", "it is a coverage problem")
     local_search.improve(job.search(compiled), swaps=200)

@@ -13,7 +13,8 @@ from scproblog.arrays import Bools, Floats, Ints, distinct_rows
 from scproblog.circuit.diagram import FULL_CHARGE, Automaton, Diagram, Role
 from scproblog.solvers.search import StalledError
 
-MOST_CONTEXT_BITS = 2e9
+# Bytes for finding one node's contexts, and for holding those of all nodes as numbers.
+MOST_WORKING_BYTES, MOST_HELD_BYTES = 1.2e9, 2e9
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,7 @@ class Channel:
         accepted = self._automaton.accepting & self._reached[vtree.root]
         self._contexts = {vtree.root: (accepted[None], np.ones(1, bool))}
         self._context_tables: dict[int, Ints] = {}
+        self._held = 0
         for node in range(vtree.root, vtree.leaf_count - 1, -1):
             (left, right), table = vtree.children(node), self._automaton.tables[node]
             self._contexts[left] = self._child_contexts(node, table.T, left, right)
@@ -120,7 +122,9 @@ class Channel:
     ) -> tuple[Bools, Bools]:
         contexts, whole = self._contexts[node]
         table = table[self._reached[sibling]]
-        if len(contexts) * table.size > MOST_CONTEXT_BITS:
+        self._held += 8 * contexts.size // 2  # each node comes here once for each child
+        working = len(contexts) * len(table) * (table.shape[1] + 64)
+        if working > MOST_WORKING_BYTES or self._held > MOST_HELD_BYTES:
             raise StalledError(f"{len(contexts):,} contexts are too many")
         rows = (contexts.take(table, axis=1) & self._reached[child]).reshape(-1, table.shape[1])
         marks = (whole[:, None] & self._unselected[sibling][self._reached[sibling]]).ravel()

@@ -25,6 +25,11 @@ def improve(search: Search, swaps: int) -> None:
             _Climb(search, _one_of_each(search.task, start)).run(swaps)
 
 
+def repair(search: Search, taken: Bools, swaps: int) -> None:
+    """Climb from a strategy that need not be feasible."""
+    _Climb(search, taken).run(swaps)
+
+
 def drop_needless(task: Task, taken: Bools) -> Bools:
     """The strategy without the choices that neither gain anything nor are needed."""
     value, _ = task.score(taken)

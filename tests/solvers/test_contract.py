@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
-from support.random_problems import random_coverage_problem, random_problem
+from support.random_problems import random_arc_problem, random_coverage_problem, random_problem
 from support.worlds import Oracle
 
 from scproblog import pipeline
@@ -49,6 +49,12 @@ def check(generator, seed, solver, **options):
 def test_any_problem(solver):
     for seed in range(250 if solver in OWN else 80):
         check(random_problem, seed, solver)
+
+
+@pytest.mark.parametrize("solver", OWN)
+def test_reachability(solver):
+    for seed in range(60):
+        check(random_arc_problem, seed, solver)
 
 
 @pytest.mark.parametrize("solver", [*OWN, "bnb", *ADAPTERS])

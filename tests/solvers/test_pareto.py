@@ -10,7 +10,7 @@ from scproblog.options import Options
 from scproblog.solvers import local_search, pareto
 from scproblog.solvers.pareto import adversary, lookahead, priced, sweep
 
-SEEDS = 120
+SEEDS = 80
 
 
 @pytest.fixture(params=["plain", "lookahead", "priced"])

@@ -140,3 +140,41 @@ def random_network_problem(seed, nodes=8, edges=12):
     )
     constraints = rng.sample(pool[: 5 if weak else 6], rng.choice([1, 1, 2, 3]))
     return Problem(program, objective, constraints=tuple(constraints))
+
+
+def random_arc_problem(seed, nodes=6, edges=8):
+    """Reachability over arcs of every kind: one-way, certain, negated, switched or exclusive."""
+    rng = random.Random(seed)
+    builder = ProgramBuilder()
+    atoms = [builder.atom() for _ in range(nodes)]
+    choices = [builder.choice(f"d{index}") for index in range(4)]
+    if rng.random() < 0.2:
+        builder.exclusive(choices[:2])
+    unused = choices[:]
+
+    def label():
+        literals = [builder.coin(rng.choice(PROBABILITIES))] if rng.random() < 0.8 else []
+        literals += [unused.pop() for _ in range(min(len(unused), rng.choice([0, 0, 0, 1, 2])))]
+        return [literal * rng.choice([1, 1, 1, -1]) for literal in literals]
+
+    for source in rng.sample(atoms, 2):
+        builder.rule(source, label())
+    for _ in range(edges):
+        a, b = rng.sample(atoms, 2)
+        there = label()
+        builder.rule(a, [b, *there])
+        if rng.random() < 0.5:
+            builder.rule(b, [a, *rng.choice([there, there, [-lit for lit in there]])])
+    if rng.random() < 0.2:
+        turns = [builder.coin(0.3), builder.coin(0.5)]
+        builder.exclusive(turns)
+        for turn, atom in zip(turns, atoms[1:], strict=False):
+            builder.rule(atom, [atoms[0], turn])
+    program = builder.build()
+    terms = [(atom * rng.choice([1, 1, -1]), rng.choice([1, 2, -1])) for atom in atoms[1:]]
+    constraints = [
+        budget_constraint(program, rng.randint(1, 3)),
+        Constraint("cap", WeightedSum.of([(atoms[0], 1)]), upper=0.61),
+        Constraint("never", WeightedSum.of([(atoms[0], 1)]), upper=0, hard=True),
+    ]
+    return Problem(program, WeightedSum.of(terms), constraints=(rng.choice(constraints),))

@@ -24,7 +24,9 @@ def solve(search: Search) -> None:
     priced = measures_to_price(adversary.network)
     if not len(priced):
         ExactSweep(adversary, None).run(search)
-    elif search.task.choice_count > CHOICES_WITHOUT_PRICES or not _sweep_if_quick(adversary, search):
+    elif search.task.choice_count > CHOICES_WITHOUT_PRICES or not _sweep_if_quick(
+        adversary, search
+    ):
         PricedSearch(search, adversary, priced).run()
         return
     search.tighten(-math.inf)

@@ -4,17 +4,19 @@ import math
 
 import numpy as np
 
-from scproblog.arrays import Ints
+from scproblog.arrays import Floats, Ints
 from scproblog.solvers import local_search
 from scproblog.solvers.pareto.adversary import Adversary
+from scproblog.solvers.pareto.fronts import Front
 from scproblog.solvers.pareto.network import OBJECTIVE
 from scproblog.solvers.pareto.prices import Prices, better_rates, first_rates
 from scproblog.solvers.pareto.sweep import BeamSweep, ExactSweep, Sweep
 from scproblog.solvers.search import Search
 
 MOST_BEAMS, BEAM_WIDTH = 16, 64
-# How far, on a log scale, the search for better rates reaches at first, and at most.
-FIRST_REACH, LONGEST_REACH = 0.08, 1.0
+# On a log scale: how far the search for better rates reaches at first, and at most; and how far
+# the rates of an exact pass may be from those of the last quick one.
+FIRST_REACH, LONGEST_REACH, UNTESTED_MOVE = 0.08, 1.0, 0.05
 # As shares of what one choice is worth: when prices have settled; the widest first margin; and
 # what is added to a margin in case the quick passes missed the highest priced value.
 SETTLED, FIRST_MARGIN, SPARE_MARGIN = 0.02, 0.5, 0.01
@@ -45,8 +47,10 @@ class PricedSearch:
         search, adversary = self._search, self._adversary
         adversary.dominance.resample()
         for _ in range(MOST_BEAMS):
+            tested = self._rates
             found = self._pass(BeamSweep(adversary, self._prices(0.0), BEAM_WIDTH))
-            if search.closed or not found - self._expected >= SETTLED * self._worth:
+            moved = np.abs(np.log(self._rates / tested)).max() > UNTESTED_MOVE
+            if search.closed or not (moved or found - self._expected >= SETTLED * self._worth):
                 break
         adversary.dominance.resample()
         widest = FIRST_MARGIN * self._worth
@@ -65,6 +69,7 @@ class PricedSearch:
         front = sweep.run(self._search)
         totals = network.totals(front.linear, front.vectors)
         allowed = np.delete(totals >= network.needed, self._measures, axis=1).all(axis=1)
+        self._repair_nearest(front[allowed], totals[allowed])
         self._known = np.vstack((self._known, totals[allowed]))
         values = self._known[:, OBJECTIVE]
         slacks = self._known[:, self._measures] - network.needed[self._measures]
@@ -72,3 +77,11 @@ class PricedSearch:
         went_far = np.abs(np.log(self._rates / rates)).max() > 2 * self._reach
         self._reach = min(2 * self._reach, LONGEST_REACH) if went_far else FIRST_REACH
         return float((values + slacks @ rates).max(initial=-math.inf))
+
+    def _repair_nearest(self, front: Front, totals: Floats) -> None:
+        """On a large network the best priced strategies seldom meet the bounds exactly."""
+        if len(front) and not self._search.closed:
+            misses = np.abs(totals - self._network.needed)[:, self._measures] @ self._rates
+            nearest = front[np.argmin(misses, keepdims=True)]
+            taken = nearest.strategies(self._search.task.choice_count)[:, 0]
+            local_search.repair(self._search, taken, swaps=3)

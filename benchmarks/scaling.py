@@ -34,10 +34,13 @@ query(powered(X)) :- consumer(X).
 """
 
 
-def lattice(nodes: int, rng: random.Random) -> Edges:
-    """Three wide."""
-    across = [(node, node - 1) for node in range(nodes) if node % 3]
-    return across + [(node, node - 3) for node in range(3, nodes)]
+def ladder(nodes: int, rng: random.Random) -> Edges:
+    return lattice(nodes, rng, width=2)
+
+
+def lattice(nodes: int, rng: random.Random, width: int = 3) -> Edges:
+    across = [(node, node - 1) for node in range(nodes) if node % width]
+    return across + [(node, node - width) for node in range(width, nodes)]
 
 
 def tree_with_chords(nodes: int, rng: random.Random) -> Edges:
@@ -74,7 +77,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "program.pl")
         for problem, sizes in ((marketing, (30, 100, 300)), (grid, (100, 300, 1000))):
-            for shape in (lattice, tree_with_chords, small_world):
+            for shape in (ladder, lattice, tree_with_chords, small_world):
                 for nodes in sizes:
                     rng = random.Random(nodes)
                     text, budget = problem(nodes, shape(nodes, rng), rng)

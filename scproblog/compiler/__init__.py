@@ -51,7 +51,11 @@ def compile_program(
     lopsided = layout is Layout.SELECTORS
     if (lopsided or layout is Layout.QUICK) and (network := read_network(plan, formulas)):
         tree = decompose(network.structure, FOR_NETWORKS, lopsided, give_up, deadline)
-        return compile_network(network, tree, deadline)
+        try:
+            return compile_network(network, tree, deadline)
+        except TooWideError:
+            if give_up:
+                raise
 
     from scproblog.compiler import smp  # these two load PySDD
     from scproblog.compiler.build import Build

@@ -29,7 +29,7 @@ class Effort:
 
 
 FOR_SDDS = Effort(moves_per_work=4, hopeless=8e6)
-FOR_NETWORKS = Effort(moves_per_work=1, hopeless=2e8)
+FOR_NETWORKS = Effort(moves_per_work=1, hopeless=2e7)
 
 
 @dataclass

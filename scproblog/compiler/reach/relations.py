@@ -19,7 +19,7 @@ from scproblog.compiler.reach.network import MUST_FAIL, MUST_HOLD, SOURCE, Netwo
 from scproblog.compiler.screen import TooWideError
 
 MOST_SLOTS = 16
-MOST_PAIRS = 2e8
+MOST_PAIRS = 5e7
 _GOAL_ROW, _MARK_ROW, _FROM_SOURCE = 0, -1, 1
 _MARKS = {MUST_HOLD: 1, MUST_FAIL: 2}
 

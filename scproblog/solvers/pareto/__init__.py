@@ -22,11 +22,10 @@ PAIRS_FOR_EVERY_BUDGET = 1e5
 def solve(search: Search) -> None:
     adversary = _prepare(search)
     priced = measures_to_price(adversary.network)
+    small = search.task.choice_count <= CHOICES_WITHOUT_PRICES
     if not len(priced):
         ExactSweep(adversary, None).run(search)
-    elif search.task.choice_count > CHOICES_WITHOUT_PRICES or not _sweep_if_quick(
-        adversary, search
-    ):
+    elif not (small and _sweep_if_quick(adversary, search)):
         PricedSearch(search, adversary, priced).run()
         return
     search.tighten(-math.inf)

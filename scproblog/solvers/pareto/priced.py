@@ -68,7 +68,8 @@ class PricedSearch:
         network, rates = self._network, self._rates
         front = sweep.run(self._search)
         totals = network.totals(front.linear, front.vectors)
-        allowed = np.delete(totals >= network.needed, self._measures, axis=1).all(axis=1)
+        met = np.delete(totals >= network.needed, self._measures, axis=1)
+        allowed = np.flatnonzero(met.all(axis=1))
         self._repair_nearest(front[allowed], totals[allowed])
         self._known = np.vstack((self._known, totals[allowed]))
         values = self._known[:, OBJECTIVE]

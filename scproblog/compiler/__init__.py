@@ -6,12 +6,11 @@ import numpy as np
 
 from scproblog.circuit.diagram import Diagram
 from scproblog.clock import NEVER, Deadline
-from scproblog.compiler.decompose import FOR_NETWORKS, FOR_SDDS, decompose
+from scproblog.compiler.decompose import FOR_NETWORKS, decompose
 from scproblog.compiler.layout import Layout
 from scproblog.compiler.plan import make_plan
 from scproblog.compiler.reach import compile_network, read_network
 from scproblog.compiler.screen import TooWideError, screen
-from scproblog.compiler.vtrees import tree_vtree
 from scproblog.events import Emit, ignore
 from scproblog.program.ground import GroundProgram
 
@@ -56,13 +55,6 @@ def compile_program(
         except TooWideError:
             if give_up:
                 raise
+    from scproblog.compiler.sdds import compile_sdds  # which loads PySDD
 
-    from scproblog.compiler import smp  # these two load PySDD
-    from scproblog.compiler.build import Build
-
-    if layout in (Layout.QUICK, Layout.FREE, Layout.SELECTORS):
-        tree = decompose(plan.structure, FOR_SDDS, lopsided, give_up, deadline)
-        vtree = tree_vtree(plan.structure, tree)
-    else:
-        vtree = smp.path_vtree(plan.structure, deadline)
-    return Build(plan, vtree, formulas, indicators, layout).diagram(deadline, emit)
+    return compile_sdds(plan, formulas, indicators, layout, give_up, deadline, emit)

@@ -1,21 +1,18 @@
-"""Carries out a plan: lays out the vtree, builds the SDDs, minimises and exports them."""
+"""Carries out a plan: attaches selectors and indicators to the vtree, and builds the SDDs."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from scproblog.circuit.diagram import FULL_CHARGE, Diagram, Role, Variable, Vtree
+from scproblog.circuit.diagram import FULL_CHARGE, Role, Variable, Vtree
 from scproblog.clock import Deadline
-from scproblog.compiler import smp
 from scproblog.compiler.eliminate import Eliminator
-from scproblog.compiler.export import export
 from scproblog.compiler.layout import Layout
 from scproblog.compiler.manager import Manager, Node
 from scproblog.compiler.plan import Plan
 from scproblog.compiler.selectors import exactly_one, source_places
 from scproblog.compiler.vtrees import Places, attach, in_order
-from scproblog.events import Emit, Stage
 
 
 class Build:
@@ -46,19 +43,12 @@ class Build:
         self._vtree, self._renumbered = attach(vtree, self._attached)
         self._position = {node: index for index, node in enumerate(in_order(self._vtree))}
 
-    def diagram(self, deadline: Deadline, emit: Emit) -> Diagram:
+    def sdds(self, deadline: Deadline) -> tuple[Manager, list[Node]]:
         manager = Manager(self._variables, self._vtree, deadline)
         roots = self._roots(manager)
         if self._layout is Layout.SELECTORS:
             roots.append(self._sum(manager, roots))
-        elif self._layout in (Layout.SMP, Layout.LIBRARY):
-            emit(Stage("minimize"))
-            manager.sdd.garbage_collect()
-            if self._layout is Layout.SMP:
-                smp.minimize(manager, roots)
-            else:
-                manager.sdd.minimize_limited()
-        return export(manager, roots)
+        return manager, roots
 
     def _attach(self, role: Role, place: int, *literal: int, charge: int = 0) -> int:
         self._variables.append(Variable(role, np.ones((1, 2)), nodes=literal, charge=charge))

@@ -68,9 +68,9 @@ class Annealer:
     also counts the partial strategies that Pareto DP is likely to keep for it.
     """
 
-    def __init__(self, relational: int, lopsided: bool) -> None:
+    def __init__(self, relational: int, lopsided: bool, seed: int) -> None:
         self._relational, self._lopsided = relational, lopsided
-        self.random = random.Random(0)
+        self.random = random.Random(seed)
 
     def size(self, boundary: int, bits: float, decisions: int) -> float:
         links, paths = boundary.bit_count(), (boundary & self._relational).bit_count()
@@ -117,11 +117,16 @@ class Annealer:
 
 
 def decompose(
-    structure: Structure, effort: Effort, lopsided: bool, give_up: bool, deadline: Deadline
+    structure: Structure,
+    effort: Effort,
+    lopsided: bool,
+    give_up: bool,
+    deadline: Deadline,
+    seed: int = 0,
 ) -> Tree:
     """The cheapest tree found. With `give_up`, a hopeless one raises `TooWideError`, untuned."""
     hopeless = effort.hopeless if give_up else math.inf
-    annealer, plain = (Annealer(structure.relational, each) for each in (lopsided, False))
+    annealer, plain = (Annealer(structure.relational, each, seed) for each in (lopsided, False))
     best = _eliminate(structure, annealer.random)
     least, size = annealer.work(best), len(best.children)
     spent, moves, longest = 0, 10 * size, LONGEST_RUN_PER_GROUP * size

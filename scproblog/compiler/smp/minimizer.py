@@ -1,14 +1,16 @@
 """Searches the SMP vtrees for one whose linear model is small."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from itertools import cycle, islice
 
 from scproblog.compiler.manager import Manager, Node
 from scproblog.compiler.smp.moves import Fragment, LiveVtree, Subtree
 from scproblog.compiler.smp.pricing import Pricer
 
+# Other paths to try, and the elements that they may be expected to hold together.
+RESTARTS, MOST_RESTART_ELEMENTS = 8, 1_000_000
 # The budget of work, for each column of the model and in all. A unit is about 0.1 microseconds.
-WORK_PER_COLUMN, MOST_WORK = 25_000, 15_000_000
+WORK_PER_COLUMN, MOST_WORK = 6_000, 3_000_000
 # A round that gains less than this share is the last.
 LEAST_GAIN = 0.02
 # A sifted subtree turns back this many levels past its best place, or once the model has grown by
@@ -18,20 +20,30 @@ ARRANGEMENTS = 12
 _ROUNDING = 1e-6
 
 
-def minimize(manager: Manager, roots: Sequence[Node]) -> None:
-    """Rearrange the manager's SMP vtree in place. The manager must hold no dead nodes."""
+def minimize(
+    manager: Manager, roots: list[Node], restart: Callable[[int], tuple[Manager, list[Node]]]
+) -> tuple[Manager, list[Node]]:
+    """The same functions on a better SMP vtree. `restart(seed)` builds them on another path.
+
+    Moves are local, so they cannot turn one decomposition into another: restarts come first.
+    """
     search = _Search(manager, roots)
+    for seed in range(1, 1 + min(RESTARTS, MOST_RESTART_ELEMENTS // max(1, manager.sdd.size()))):
+        search = min(search, _Search(*restart(seed)), key=lambda each: each.pricer.total)
     while not search.exhausted:
         before = search.pricer.total
         search.sift_all()
         if search.pricer.total >= before * (1 - LEAST_GAIN):
             search.rearrange_all()
         if search.pricer.total >= before * (1 - LEAST_GAIN):
-            return
+            break
+    return search.manager, search.roots
 
 
 class _Search:
-    def __init__(self, manager: Manager, roots: Sequence[Node]) -> None:
+    def __init__(self, manager: Manager, roots: list[Node]) -> None:
+        manager.sdd.garbage_collect()  # or moves would carry the dead nodes along
+        self.manager, self.roots = manager, roots
         self.tree, self.deadline = LiveVtree(manager), manager.deadline
         self.pricer = Pricer(manager, self.tree, roots)
         self.budget = min(MOST_WORK, WORK_PER_COLUMN * self.pricer.total)

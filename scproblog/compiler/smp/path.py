@@ -7,12 +7,14 @@ from scproblog.compiler.structure import Structure
 from scproblog.compiler.vtrees import VtreeBuilder, tree_vtree
 
 
-def path_vtree(structure: Structure, deadline: Deadline) -> Vtree:
+def path_vtree(structure: Structure, deadline: Deadline, seed: int) -> Vtree:
     """Reading the smaller child of each join first keeps the frontier small.
 
     Subtrees without a decision stay whole, and hang off the path.
     """
-    tree = decompose(structure, FOR_SDDS, lopsided=False, give_up=False, deadline=deadline)
+    tree = decompose(
+        structure, FOR_SDDS, lopsided=False, give_up=False, deadline=deadline, seed=seed
+    )
     vtree = tree_vtree(structure, tree)
     builder = VtreeBuilder(vtree.leaf_count)
     pure = {v: v for v, variable in enumerate(structure.variables) if variable.role is Role.RANDOM}

@@ -1,6 +1,6 @@
 """Bayesian networks beside pyAgrum and the annotated-disjunction encoding; influence diagrams.
 
-    python benchmarks/bayesian.py FOLDER [--out results/bayesian.csv]
+    python benchmarks/bayesian.py FOLDER [--output results/bayesian.csv]
 
 The folder holds `NAME.bif`, `*.bifxml` and `marginals.csv` (network, evidence, variable, state,
 probability).
@@ -122,7 +122,7 @@ def measure(path, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--out", type=Path, default=Path("results/bayesian.csv"))
+    parser.add_argument("--output", type=Path, default=Path("results/bayesian.csv"))
     arguments = parser.parse_args()
     reference = pd.read_csv(
         arguments.folder / "marginals.csv", keep_default_na=False, dtype={"state": str}
@@ -131,7 +131,7 @@ def main():
         measure(arguments.folder / f"{name}.bif", rows)
         for name, rows in reference.groupby("network", sort=False)
     )
-    write_csv(table, arguments.out)
+    write_csv(table, arguments.output)
     print(table.to_string(index=False, float_format="{:.3g}".format, na_rep="over limit"))
     for path in sorted(arguments.folder.glob("*.bifxml")):
         result, seconds = timed(read_influence_diagram(path).solve)

@@ -110,13 +110,13 @@ def main():
     parser.add_argument("--minutes", type=float, default=7.0, help="for the whole benchmark")
     parser.add_argument("--jobs", type=int, default=2, help="runs of ProbLog at once")
     parser.add_argument("--only", nargs="+", metavar="NAME", help="these instances alone")
-    parser.add_argument("--out", type=Path, default=Path("results/inference.csv"))
+    parser.add_argument("--output", type=Path, default=Path("results/inference.csv"))
     arguments = parser.parse_args()
     index = pd.read_csv(arguments.folder / "index.csv")
     paths = [arguments.folder / file for file in index["file"][index["sample"] == "yes"]]
     paths = [path for path in paths if path.stem in (arguments.only or [path.stem])]
     table = measure(paths, arguments.cutoff, arguments.minutes, arguments.jobs)
-    write_csv(table, arguments.out)
+    write_csv(table, arguments.output)
     print(table.to_string(index=False, float_format="{:.3g}".format, na_rep=""))
     summarise(table, arguments.cutoff)
 

@@ -109,12 +109,12 @@ def main():
     parser.add_argument("--observations", type=int, default=10_000)
     parser.add_argument("--cutoff", type=float, default=50.0, help="seconds for one run")
     parser.add_argument("--only", nargs="+", choices=problems, default=list(problems))
-    parser.add_argument("--out", type=Path, default=Path("results/learning.csv"))
+    parser.add_argument("--output", type=Path, default=Path("results/learning.csv"))
     arguments = parser.parse_args()
     table = pd.DataFrame(
         measure(problems[name], arguments.observations, arguments.cutoff) for name in arguments.only
     )
-    write_csv(table, arguments.out)
+    write_csv(table, arguments.output)
     print(table.to_string(index=False, float_format="{:.3g}".format, na_rep=""))
     print("After a time-out, the speed-up is a lower bound.")
 

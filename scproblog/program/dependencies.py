@@ -81,11 +81,12 @@ def _body_heads(program: GroundProgram) -> Ints:
 
 def _reach(start: Ints, targets: Ints, sources: Ints) -> Bools:
     seen = np.zeros(len(start) - 1, bool)
-    frontier = np.unique(sources).astype(np.int64)
-    while len(frontier):
-        seen[frontier] = True
-        following = targets[segment_indices(start, frontier)]
-        frontier = np.unique(following[~seen[following]])
+    found, last = np.asarray(sources, np.int32), np.empty(len(seen), np.int32)
+    while len(found):
+        seen[found] = True
+        positions = last[found] = np.arange(len(found), dtype=np.int32)
+        following = targets[segment_indices(start, found[last[found] == positions])]  # each once
+        found = following[~seen[following]]
     return seen
 
 

@@ -93,9 +93,10 @@ def main() -> None:
                     print(*rows[-1].values(), flush=True)
     runs = pd.DataFrame(rows)
     write_csv(runs, arguments.output)
-    for name, group in runs.groupby(["problem", "shape"], sort=False):
-        slope = np.polyfit(np.log(group.nodes), np.log(group.seconds), 1)[0]
-        print(*name, f"time grows as size^{slope:.1f}")
+    for name, proved in runs[runs.status == "optimal"].groupby(["problem", "shape"], sort=False):
+        if len(proved) > 1:
+            slope = np.polyfit(np.log(proved.nodes), np.log(proved.seconds), 1)[0]
+            print(*name, f"time to a proof grows as size^{slope:.1f}")
 
 
 if __name__ == "__main__":

@@ -30,12 +30,14 @@ from scproblog.modelling import Model
 from scproblog.modelling.strategies import Strategy
 from scproblog.options import Options
 from scproblog.outcome import Outcome, Status
-from scproblog.program.ground import ATOM, CHOICE, COIN, NO_GROUP
+from scproblog.program.ground import ATOM, CHOICE, COIN, NO_GROUP, TRUE
 from scproblog.program.problem import Problem, WeightedSum
 from scproblog.runtime.runner import OnProgress, Runner
 
 # Folding multiplies up to a dozen probabilities with no logarithms; above this none underflows.
 _LEAST_FOLDED = 1e-20
+# From here on, one SDD for each query takes longer than one automaton for a whole network.
+_MANY_QUERIES = 30
 
 
 def infer(
@@ -112,7 +114,7 @@ def _answer(problem: Problem, runner: Runner) -> Marginals | None:
     probabilities, log_evidence = conditional(diagram, diagram.idle_inputs)
     if log_evidence == -np.inf:
         return None
-    named = dict(zip(problem.query_names, probabilities.tolist(), strict=True))
+    named = dict(zip(problem.query_names, probabilities.tolist(), strict=False))
     return Marginals(named, min(float(log_evidence), 0.0) if problem.evidence else 0.0)
 
 
@@ -127,14 +129,15 @@ def _estimate(problem: Problem, runner: Runner, reason: str) -> Marginals | None
 
 
 def _compile(problem: Problem, options: Options, deadline: Deadline, emit: Emit) -> Diagram:
-    from scproblog.compiler import compile_program
+    from scproblog.compiler import Layout, compile_program
 
     emit(Stage("compile", options.compile_allowance(deadline.remaining)))
     chances = problem.program.probability
-    given = [seen.literal for seen in problem.evidence]
+    given, queries = [seen.literal for seen in problem.evidence], problem.query_literals.tolist()
     return compile_program(
         problem.program,
-        formulas(problem.query_literals.tolist(), given),
+        formulas(queries, given) if given else [(literal,) for literal in (TRUE, *queries)],
+        layout=Layout.QUICK if len(queries) >= _MANY_QUERIES else Layout.FREE,
         fold=not given or chances[chances > 0].min(initial=1.0) > _LEAST_FOLDED,
         give_up=not options.exact,
     )

@@ -235,3 +235,10 @@ def test_exact_and_the_reusable_circuit_never_sample():
         Inference(model).marginals()
     with pytest.raises(LimitError, match="time limit"):
         infer(model, "start", exact=True, time_limit=0.5)
+
+
+def test_every_node_of_a_long_chain():
+    links = " ".join(f"0.9::link({node}, {node + 1})." for node in range(40))
+    rules = "on(0). on(Y) :- link(X, Y), on(X). query(on(_))."
+    answer = infer(Model.from_string(f"{links} {rules}"))
+    assert dict(answer) == pytest.approx({f"on({node})": 0.9**node for node in range(41)})

@@ -21,7 +21,7 @@ def check_picture(path: StrPath | None) -> None:
     if path is not None and Path(path).suffix.lower() not in FORMATS:
         raise InputError(f"end the name in one of {', '.join(FORMATS)}", Location(str(path)))
     if not all(map(importlib.util.find_spec, ("matplotlib", "networkx"))):
-        raise UnsupportedError("pictures need matplotlib and networkx: install scproblog[plot]")
+        raise UnsupportedError("pictures need the extra `plot`: pip install matplotlib networkx")
 
 
 @contextmanager

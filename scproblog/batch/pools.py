@@ -64,7 +64,7 @@ def _connect(address: str) -> tuple[Any, Any]:
     try:
         import distributed
     except ImportError as error:
-        raise UnsupportedError("a scheduler needs Dask: install scproblog[cluster]") from error
+        raise UnsupportedError("a scheduler needs Dask: pip install distributed") from error
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

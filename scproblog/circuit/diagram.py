@@ -103,8 +103,8 @@ class Diagram:
     primes exclude each other and lie within the left child, the subs within the right child or
     are ONE. Elements whose sub is false are left out. The circuit is not smooth.
 
-    A diagram that has the `automaton` of its last root was made from that, and holds no SDDs: its
-    gates have no scope.
+    A diagram that has the `automaton` of its formulas' sum was made from that, and holds no SDDs:
+    its gates have no scope.
     """
 
     circuit: Circuit

@@ -1,6 +1,7 @@
 """Compiles formulas over a ground program to circuits that follow the program's structure."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -51,7 +52,8 @@ def compile_program(
     if (lopsided or layout is Layout.QUICK) and (network := read_network(plan, formulas)):
         tree = decompose(network.structure, FOR_NETWORKS, lopsided, give_up, deadline)
         try:
-            return compile_network(network, tree, deadline)
+            diagram = compile_network(network, tree, deadline)
+            return diagram if lopsided else replace(diagram, roots=diagram.roots[:-1])
         except TooWideError:
             if give_up:
                 raise

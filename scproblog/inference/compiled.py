@@ -16,7 +16,7 @@ from scproblog.circuit.task import SMALLEST_SAFE_PROBABILITY
 from scproblog.errors import LimitError
 from scproblog.events import Emit, Stage
 from scproblog.inference.states import States
-from scproblog.program.ground import ATOM, UNUSED, GroundProgram
+from scproblog.program.ground import ATOM, TRUE, UNUSED, GroundProgram
 from scproblog.runtime.runner import Runner
 
 # Values held at once when many weight vectors are evaluated: few enough to stay in the cache,
@@ -71,7 +71,7 @@ class Compiled:
 
 def formulas(literals: Sequence[int], given: Sequence[int]) -> list[tuple[int, ...]]:
     """The evidence, and then each literal with it."""
-    return [tuple(given), *((literal, *given) for literal in literals)]
+    return [tuple(given) or (TRUE,), *((literal, *given) for literal in literals)]
 
 
 def _compile(

@@ -30,7 +30,7 @@ from scproblog.modelling import Model
 from scproblog.modelling.strategies import Strategy
 from scproblog.options import Options
 from scproblog.outcome import Outcome, Status
-from scproblog.program.ground import ATOM, CHOICE, COIN, NO_GROUP, TRUE
+from scproblog.program.ground import ATOM, CHOICE, COIN, NO_GROUP
 from scproblog.program.problem import Problem, WeightedSum
 from scproblog.runtime.runner import OnProgress, Runner
 
@@ -114,7 +114,7 @@ def _answer(problem: Problem, runner: Runner) -> Marginals | None:
     probabilities, log_evidence = conditional(diagram, diagram.idle_inputs)
     if log_evidence == -np.inf:
         return None
-    named = dict(zip(problem.query_names, probabilities.tolist(), strict=False))
+    named = dict(zip(problem.query_names, probabilities.tolist(), strict=True))
     return Marginals(named, min(float(log_evidence), 0.0) if problem.evidence else 0.0)
 
 
@@ -136,7 +136,7 @@ def _compile(problem: Problem, options: Options, deadline: Deadline, emit: Emit)
     given, queries = [seen.literal for seen in problem.evidence], problem.query_literals.tolist()
     return compile_program(
         problem.program,
-        formulas(queries, given) if given else [(literal,) for literal in (TRUE, *queries)],
+        formulas(queries, given),
         layout=Layout.QUICK if len(queries) >= _MANY_QUERIES else Layout.FREE,
         fold=not given or chances[chances > 0].min(initial=1.0) > _LEAST_FOLDED,
         give_up=not options.exact,

@@ -29,7 +29,7 @@ def test_probabilities_match_possible_worlds(layout, fold):
         oracle = Oracle(Problem(program, problem.objective))
         for taken in list(strategies(program))[::3]:
             expected = list(map(oracle.probability(taken), literals))
-            if layout is Layout.SELECTORS or diagram.automaton:
+            if layout is Layout.SELECTORS:
                 expected.append(sum(expected))
             values = evaluate(diagram.circuit, diagram.inputs(taken))
             assert values[diagram.roots] == pytest.approx(expected, abs=1e-12), seed

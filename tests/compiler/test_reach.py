@@ -32,8 +32,7 @@ def test_agrees_with_sdds():
             for layout in (Layout.QUICK, Layout.FREE)
         )
         found, expected = (
-            evaluate(each.circuit, each.inputs(taken > 0))[each.roots[: len(formulas)]]
-            for each in (quick, sdds)
+            evaluate(each.circuit, each.inputs(taken > 0))[each.roots] for each in (quick, sdds)
         )
         assert found == pytest.approx(expected, abs=1e-12), seed
         automata += quick.automaton is not None
@@ -48,7 +47,7 @@ def test_a_ring_has_its_closed_form_and_a_circuit_of_linear_size():
         distance = np.arange(nodes)
         expected = 1 - (1 - 0.99**distance) * (1 - 0.99 ** (nodes - distance))
         values = evaluate(diagram.circuit, diagram.idle_inputs)
-        assert values[diagram.roots[:-1]] == pytest.approx(expected)
+        assert values[diagram.roots] == pytest.approx(expected)
         sizes.append(diagram.circuit.size)
     assert sizes[1] < 12 * sizes[0]
 

@@ -17,6 +17,7 @@ __all__ = ["Network", "compile_network", "read_network"]
 
 
 def compile_network(network: Network, tree: Tree, deadline: Deadline) -> Diagram:
+    """One root a formula, and a last one for their sum."""
     vtree = tree_vtree(network.structure, tree)
     tables, accepting = class_tables(network, vtree, deadline)
     vtree, tables = split_switches(network, vtree, tables)

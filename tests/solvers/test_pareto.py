@@ -17,6 +17,7 @@ SEEDS = 80
 def pruning(request, monkeypatch):
     """No incumbent from local search or beams, which would hide an optimum pruned by mistake."""
     monkeypatch.setattr(local_search, "improve", lambda search, swaps: None)
+    monkeypatch.setattr(local_search, "repair", lambda search, taken, swaps: None)
     monkeypatch.setattr(pareto, "PAIRS_WITHOUT_PRICES", 0 if request.param == "priced" else 1e9)
     if request.param != "plain":
         monkeypatch.setattr(priced, "BEAM_WIDTH", 1)

@@ -107,8 +107,12 @@ class Channel:
         accepted = self._automaton.accepting & self._reached[vtree.root]
         self._contexts = {vtree.root: (accepted[None], np.ones(1, bool))}
         self._context_tables: dict[int, Ints] = {}
-        self._held = 0
+        held = 0
         for node in range(vtree.root, vtree.leaf_count - 1, -1):
+            contexts, _ = self._contexts[node]
+            held += 8 * contexts.size
+            if held > MOST_HELD_BYTES:
+                raise StalledError(f"{len(contexts):,} contexts are too many")
             (left, right), table = vtree.children(node), self._automaton.tables[node]
             self._contexts[left] = self._child_contexts(node, table.T, left, right)
             self._contexts[right] = self._child_contexts(node, table, right, left)
@@ -122,9 +126,7 @@ class Channel:
     ) -> tuple[Bools, Bools]:
         contexts, whole = self._contexts[node]
         table = table[self._reached[sibling]]
-        self._held += 8 * contexts.size // 2  # each node comes here once for each child
-        working = len(contexts) * len(table) * (table.shape[1] + 64)
-        if working > MOST_WORKING_BYTES or self._held > MOST_HELD_BYTES:
+        if len(contexts) * len(table) * (table.shape[1] + 64) > MOST_WORKING_BYTES:
             raise StalledError(f"{len(contexts):,} contexts are too many")
         rows = (contexts.take(table, axis=1) & self._reached[child]).reshape(-1, table.shape[1])
         marks = (whole[:, None] & self._unselected[sibling][self._reached[sibling]]).ravel()

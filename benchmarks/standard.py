@@ -45,18 +45,21 @@ def geometric_mean(values: pd.Series) -> float:
     return float(np.exp(np.log(values.dropna()).mean()))
 
 
-def default(index: pd.DataFrame, arguments: argparse.Namespace) -> pd.DataFrame:
-    runs = run(index.assign(time_limit=DEFAULT_SECONDS), arguments.jobs)
+def summarise_sets(runs: pd.DataFrame, *counted: str) -> None:
     summary = runs.groupby("set").agg(
         instances=("proved", "size"),
-        proved=("proved", "sum"),
-        differs=("differs", "sum"),
+        **{column: (column, "sum") for column in counted},
         median=("wall_seconds", "median"),
         mean=("wall_seconds", "mean"),
         slowest=("wall_seconds", "max"),
         megabytes=("peak_megabytes", "max"),
     )
     print(summary.round(2).to_string())
+
+
+def default(index: pd.DataFrame, arguments: argparse.Namespace) -> pd.DataFrame:
+    runs = run(index.assign(time_limit=DEFAULT_SECONDS), arguments.jobs)
+    summarise_sets(runs, "proved", "differs")
     return runs
 
 
@@ -64,19 +67,8 @@ def compile_only(index: pd.DataFrame, arguments: argparse.Namespace) -> pd.DataF
     """A budget of 0 leaves enumeration one strategy."""
     listed = index.assign(budget=0, solver="enumerate", optimum=np.nan, time_limit=DEFAULT_SECONDS)
     runs = run(listed, arguments.jobs)
-    quick = runs.proved & (runs.wall_seconds <= runs["set"].map(COMPILE_SECONDS))
-    summary = (
-        runs.assign(quick=quick)
-        .groupby("set")
-        .agg(
-            instances=("quick", "size"),
-            in_time=("quick", "sum"),
-            median=("wall_seconds", "median"),
-            slowest=("wall_seconds", "max"),
-            megabytes=("peak_megabytes", "max"),
-        )
-    )
-    print(summary.round(2).to_string())
+    in_time = runs.proved & (runs.wall_seconds <= runs["set"].map(COMPILE_SECONDS))
+    summarise_sets(runs.assign(in_time=in_time), "in_time")
     return runs
 
 

@@ -35,13 +35,14 @@ class Options:
     minimize
         How the circuit of a MIP or CP-SAT model is minimised: one of `MINIMIZERS`.
     time_limit
-        Seconds for all stages together, or None for no limit.
+        Seconds for all stages together, or None. Without one, `auto` stops searching after five
+        minutes.
     memory_limit
         Gigabytes that the solving process may hold.
     gap
         The relative distance between objective and bound that counts as `optimal`.
     exact
-        Never fall back on sampling.
+        Never fall back on sampling, nor stop without a proof unless a limit says so.
     seed, confidence
         The random seed of sampling, and the level of its intervals and bounds.
     """

@@ -19,7 +19,8 @@ from scproblog.arrays import Bools, Ints
 from scproblog.clock import NEVER, Deadline
 from scproblog.errors import InputError, Location
 from scproblog.modelling import LiteralArray, Result
-from scproblog.tables import YES_OR_NO, Column, Source, Table, read_table
+from scproblog.notation import YES_OR_NO
+from scproblog.tables import Column, Source, Table, read_table
 
 PAIRS = (
     SOURCE,

@@ -25,7 +25,8 @@ from scproblog.arrays import Bools, Floats
 from scproblog.clock import NEVER, Deadline
 from scproblog.errors import InputError, Location
 from scproblog.modelling import Result
-from scproblog.tables import YES_OR_NO, Column, Source, is_graph
+from scproblog.notation import YES_OR_NO
+from scproblog.tables import Column, Source, is_graph
 
 LINES = (
     Column(

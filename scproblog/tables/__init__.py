@@ -2,6 +2,6 @@
 
 from scproblog.tables.columns import Column, spelling
 from scproblog.tables.read import Source, is_graph, read_table
-from scproblog.tables.table import YES_OR_NO, Table
+from scproblog.tables.table import Table
 
-__all__ = ["YES_OR_NO", "Column", "Source", "Table", "is_graph", "read_table", "spelling"]
+__all__ = ["Column", "Source", "Table", "is_graph", "read_table", "spelling"]

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import product
 
 from scproblog.errors import InputError, Location
+from scproblog.notation import readings
 from scproblog.tables.columns import Column, locate
-from scproblog.tables.numbers import readings
 
 SPACES = " "
 SEPARATORS = ("\t", ";", ",", "|")

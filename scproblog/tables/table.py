@@ -12,12 +12,7 @@ import pandas as pd
 
 from scproblog.arrays import Bools, Floats, Ints
 from scproblog.errors import InputError, Location
-from scproblog.tables.numbers import COMMA, POINT, decimal_mark, readings
-
-YES_OR_NO = {
-    **dict.fromkeys(("yes", "y", "true", "1", "x"), True),
-    **dict.fromkeys(("no", "n", "false", "0"), False),
-}
+from scproblog.notation import COMMA, POINT, YES_OR_NO, decimal_mark, readings
 
 
 @dataclass(frozen=True, eq=False)

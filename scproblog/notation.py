@@ -1,4 +1,4 @@
-"""Numbers as people and spreadsheets write them."""
+"""Numbers, and yes and no, as people and spreadsheets write them."""
 
 import re
 import unicodedata
@@ -7,6 +7,12 @@ from decimal import Decimal
 
 POINT, COMMA = ".", ","
 _CURRENCIES = "$€£¥ "
+
+# pandas writes 1.0 for 1 in any column that has a gap.
+YES_OR_NO = {
+    **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "1,0", "x"), True),
+    **dict.fromkeys(("no", "n", "false", "f", "0", "0.0", "0,0"), False),
+}
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:

@@ -1,7 +1,7 @@
 """The SC-ProbLog language: from a program's text to a ground problem."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from scproblog.files import StrPath
 from scproblog.language.grounding import Grounding, Parameter
 from scproblog.language.source import Source, read_source
 
-__all__ = ["Grounding", "Parameter", "ground_file", "ground_text", "read_source"]
+__all__ = ["Grounding", "Parameter", "ground_file", "ground_sources", "ground_text", "read_source"]
 
 
 def ground_text(
@@ -33,21 +33,24 @@ def ground_text(
     atoms
         Goals to ground besides those that the program names, for `Grounding.requested`.
     """
-    return _ground(Source(text, name, Path(directory or "")), allow_python, atoms)
+    return ground_sources([Source(text, name, Path(directory or ""))], allow_python, atoms)
 
 
 def ground_file(
     path: StrPath, *, allow_python: bool = False, atoms: Iterable[str] = ()
 ) -> Grounding:
     """Ground the program in a file, as `ground_text` does."""
-    return _ground(read_source(path), allow_python, atoms)
+    return ground_sources([read_source(path)], allow_python, atoms)
 
 
-def _ground(source: Source, allow_python: bool, atoms: Iterable[str]) -> Grounding:
+def ground_sources(
+    sources: Sequence[Source], allow_python: bool = False, atoms: Iterable[str] = ()
+) -> Grounding:
+    """Ground several files as one program, as `ground_text` does."""
     _import_problog()
     from scproblog.language.grounder import ground
 
-    return ground(source, allow_python, atoms)
+    return ground(sources, allow_python, atoms)
 
 
 def _import_problog() -> None:

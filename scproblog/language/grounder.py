@@ -1,7 +1,7 @@
 """Chooses the engine that grounds a program."""
 
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -21,10 +21,10 @@ from scproblog.language.terms import TRUE_GOAL
 from scproblog.program.builder import ProgramBuilder
 
 
-def ground(source: Source, allow_python: bool, atoms: Iterable[str]) -> Grounding:
+def ground(sources: Sequence[Source], allow_python: bool, atoms: Iterable[str]) -> Grounding:
     """Ground with our own engine if it can do the job, and else with ProbLog's."""
     with _no_cycle_collection():
-        program, graph = read_program(source)
+        program, graph = read_program(sources)
         requests = {text: _request(text, program) for text in atoms}
         with suppress(OutsideFragmentError, RecursionError):
             builder = ProgramBuilder()
@@ -34,7 +34,7 @@ def ground(source: Source, allow_python: bool, atoms: Iterable[str]) -> Groundin
     builder = ProgramBuilder()
     draws = Draws(builder)
     _ask_about_later_clauses(program)
-    prolog = PrologEngine(program, builder, draws, source.directory, allow_python)
+    prolog = PrologEngine(program, builder, draws, sources[0].directory, allow_python)
     return Assembly(program, requests, prolog, builder, draws).grounding()
 
 

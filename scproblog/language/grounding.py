@@ -48,6 +48,8 @@ class Grounding:
         For each text that the caller asked for, the names and literals of its ground instances.
     parameters
         The learnable annotations, indexed by `CoinOrigin.parameter`.
+    slow_engine
+        If ProbLog's engine had to ground the program, a phrase that names the goal that sent it.
     """
 
     problem: Problem
@@ -55,3 +57,4 @@ class Grounding:
     atoms: Mapping[str, int]
     requested: Mapping[str, Mapping[str, int]]
     parameters: tuple[Parameter, ...]
+    slow_engine: str = ""

@@ -7,12 +7,12 @@ from problog.logic import And, Not, Or, Term
 
 from scproblog.arrays import Ints
 from scproblog.errors import InputError
-from scproblog.language import simplify
 from scproblog.language.clauses import Clause
 from scproblog.language.decisions import Decisions
 from scproblog.language.engine import Engine
 from scproblog.language.source import Span
 from scproblog.language.terms import INTERNAL, operands, spell
+from scproblog.program import simplify
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.dependencies import negative_loop
 from scproblog.program.ground import GroundProgram

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -78,6 +79,11 @@ class Specification:
             else:
                 self.add(read_clause(self.parser.term(statement), statement, self.parameters))
 
+    def read_once(self, source: Source) -> None:
+        if (path := Path(source.name).resolve()) not in self.files:
+            self.files.add(path)
+            self.read(source)
+
     def add(self, clause: Clause) -> None:
         (self.clauses if clause.heads else self.directives).append(clause)
         for head in clause.heads:
@@ -142,12 +148,13 @@ class Specification:
         return Element(~goal if negated else goal, weight, body, span)
 
 
-def read_program(source: Source) -> tuple[Specification, CallGraph]:
+def read_program(sources: Sequence[Source]) -> tuple[Specification, CallGraph]:
     """Read a program with the files that it consults, and tell constraints from directives."""
-    if not source.span(0, len(source.text)).text:
-        raise InputError("the program is empty; write its clauses", Location(source.name))
-    program = Specification(files={Path(source.name).resolve()})
-    program.read(source)
+    if not any(source.span(0, len(source.text)).text for source in sources):
+        raise InputError("the program is empty; write its clauses", Location(sources[0].name))
+    program = Specification()
+    for source in sources:
+        program.read_once(source)
     headless = []
     for directive in program.directives:  # grows as files are read
         if not _consult(directive, program):
@@ -191,8 +198,6 @@ def _consult(directive: Clause, program: Specification) -> bool:
     sources = [read_source(path, directive.span.location) for path in paths]
     if any(_MODULE.match(source.code) for source in sources):
         return False
-    for path, source in zip(paths, sources, strict=True):
-        if path.resolve() not in program.files:
-            program.files.add(path.resolve())
-            program.read(source)
+    for source in sources:
+        program.read_once(source)
     return True

@@ -1,7 +1,9 @@
 """Builds a ground program, one node at a time or an array at a time."""
 
+import math
 from array import array
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 
 import numpy as np
 
@@ -10,11 +12,43 @@ from scproblog.program.ground import (
     ATOM,
     CHOICE,
     COIN,
+    FALSE,
     NO_GROUP,
     TRUE,
     CoinOrigin,
     GroundProgram,
+    JointCoins,
+    Threshold,
+    WholeNumber,
 )
+
+Number = int | float | Fraction
+
+
+def exactly(number: Number) -> int | Fraction:
+    """A number as it is written, so that 0.1 is one tenth."""
+    if isinstance(number, int | Fraction):
+        return number
+    return int(number) if abs(number) < 2**53 and number == int(number) else Fraction(str(number))
+
+
+def whole_terms(
+    literals: Iterable[int], weights: Iterable[Number]
+) -> tuple[dict[int, int], int | Fraction, Fraction]:
+    """A sum as positive whole weights by literal, a constant, and the unit of those weights."""
+    by_node: dict[int, int | Fraction] = {}
+    constant: int | Fraction = 0
+    for literal, weight in zip(map(int, literals), map(exactly, weights), strict=True):
+        if literal < 0:
+            constant, weight = constant + weight, -weight
+        by_node[abs(literal)] = by_node.get(abs(literal), 0) + weight
+    constant += by_node.pop(TRUE, 0)
+    constant += sum(weight for weight in by_node.values() if weight < 0)
+    terms = {node if w > 0 else -node: max(w, -w) for node, w in by_node.items() if w}
+    scale = math.lcm(*(weight.denominator for weight in terms.values()))
+    whole = {literal: int(weight * scale) for literal, weight in terms.items()}
+    divisor = math.gcd(*whole.values()) or 1
+    return {each: w // divisor for each, w in whole.items()}, constant, Fraction(divisor, scale)
 
 
 class ProgramBuilder:
@@ -26,6 +60,9 @@ class ProgramBuilder:
         self._head, self._length, self._body = array("i"), array("i"), array("i")
         self._choice_names = list(base.choice_names) if base else []
         self._origins = dict(base.origins) if base else {}
+        self._thresholds = dict(base.thresholds) if base else {}
+        self._whole_numbers = dict(base.whole_numbers) if base else {}
+        self._joint_coins = list(base.joint_coins) if base else []
         if base is None:
             self.atoms(TRUE + 1)
             self.rule(TRUE, ())
@@ -71,6 +108,46 @@ class ProgramBuilder:
             self.rule(atom, body)
         return atom
 
+    def at_least(
+        self,
+        literals: Iterable[int],
+        weights: Iterable[Number],
+        bound: Number,
+        strict: bool = False,
+    ) -> int:
+        """A literal for: the weights of the true literals reach the bound, or if `strict` pass it.
+
+        Weights may have either sign, and count as the decimals that they print as.
+        """
+        terms, constant, unit = whole_terms(literals, weights)
+        needed = (exactly(bound) - constant) / unit
+        return self.threshold(terms, math.floor(needed) + 1 if strict else math.ceil(needed))
+
+    def threshold(self, terms: dict[int, int], bound: int) -> int:
+        """`at_least`, for positive whole weights by literal."""
+        total = sum(terms.values())
+        if not 0 < bound <= total:
+            return TRUE if bound <= 0 else FALSE
+        if len(terms) == 1:
+            return next(iter(terms))
+        if total - min(terms.values()) < bound:
+            return self.define([list(terms)])
+        atom = self.define([literal] for literal in terms)
+        if min(terms.values()) < bound:
+            self._thresholds[atom] = Threshold(tuple(terms.values()), bound)
+        return atom
+
+    def whole_number(self, name: str, positions: Iterable[int], values: range) -> None:
+        """Say that the choices at these positions, which exclude each other, are a number."""
+        self._whole_numbers[name] = WholeNumber(tuple(positions), values)
+
+    def joint(self, coins: JointCoins) -> None:
+        self._joint_coins.append(coins)
+
+    @property
+    def choice_count(self) -> int:
+        return len(self._choice_names)
+
     def atoms(self, count: int) -> Ints:
         return self._nodes(ATOM, np.zeros(count))
 
@@ -104,6 +181,9 @@ class ProgramBuilder:
             rule_body=rule_body,
             choice_names=tuple(self._choice_names),
             origins=dict(self._origins),
+            thresholds=dict(self._thresholds),
+            whole_numbers=dict(self._whole_numbers),
+            joint_coins=tuple(self._joint_coins),
         )
 
     def _node(self, kind: int, probability: float = 0.0) -> int:

@@ -63,10 +63,13 @@ def coverage_nodes(program: GroundProgram) -> Bools:
 
     The probability of such a node is monotone and submodular in the set of choices taken.
     """
-    decided = depends_on(program, program.choices)[np.abs(program.rule_body)]
+    decided_nodes = depends_on(program, program.choices)
+    decided = decided_nodes[np.abs(program.rule_body)]
     # A negated literal counts twice, so one test finds both faults.
     uses = offsets(decided * np.where(program.rule_body < 0, np.int8(2), np.int8(1)))
     faulty = program.rule_head[np.diff(uses[program.rule_start]) > 1]
+    sums = np.fromiter(program.thresholds, np.int32)
+    faulty = np.concatenate((faulty, sums[decided_nodes[sums]]))
     return ~depends_on(program, faulty) if len(faulty) else np.ones(program.node_count, bool)
 
 

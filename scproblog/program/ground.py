@@ -3,15 +3,19 @@
 A *literal* is a node's number, or minus that number for its negation. A node is a coin, a choice
 or an atom. An atom holds when the body of one of its rules does, under the least fixpoint; rules
 may form cycles, though not through negation.
+
+A *sum node* is an atom with a `Threshold`. Its rules only list its terms, one literal each, so that
+walks over dependencies need not know of it. It is on no cycle. Code that evaluates rules either
+adds the terms up or first calls `sums.expand_sums`.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from scproblog.arrays import Floats, Ints, offsets
+from scproblog.arrays import Bools, Floats, Ints, offsets
 from scproblog.errors import Location
 
 UNUSED = 0  # no literal can name node 0
@@ -33,6 +37,47 @@ class CoinOrigin:
     parameter: int | None = None
 
 
+@dataclass(frozen=True)
+class Threshold:
+    """A sum node holds when the weights of its true terms reach `bound`.
+
+    The weights are positive and exact, one a rule, and `0 < bound <= sum(weights)`.
+    """
+
+    weights: tuple[int, ...]
+    bound: int
+
+    def in_64_bits(self) -> tuple[Ints, int]:
+        """The weights and the bound for a kernel: exact unless their sum has over 62 bits."""
+        shift = max(0, sum(self.weights).bit_length() - 62)
+        *weights, bound = [-(-number >> shift) for number in (*self.weights, self.bound)]
+        return np.array(weights, np.int64), bound
+
+
+@dataclass(frozen=True)
+class WholeNumber:
+    """A decision that is a number: a one-of-n decision, by positions in a strategy."""
+
+    positions: tuple[int, ...]
+    values: range
+
+    def value(self, taken: Bools) -> int:
+        return self.values[int(np.argmax(taken[list(self.positions)]))]
+
+
+@dataclass(frozen=True, eq=False)
+class JointCoins:
+    """Coins that depend on each other in a way that can only be sampled.
+
+    They are comparisons of continuous variables that are too entangled to integrate. Their entries
+    in `probability` mean nothing. `draw(generator, count)` gives a row a coin and a column a world.
+    """
+
+    nodes: Ints
+    draw: Callable[["np.random.Generator", int], Bools]
+    reason: str
+
+
 @dataclass(frozen=True, eq=False)
 class GroundProgram:
     """Nodes and rules.
@@ -49,6 +94,12 @@ class GroundProgram:
         One name a choice, in node order. A *strategy* is a Boolean array in that order.
     origins
         By node, for the coins that have a name.
+    thresholds
+        By node, for the sum nodes.
+    whole_numbers
+        By name, the one-of-n decisions that users read as numbers.
+    joint_coins
+        If there are any, the program has no exact answer and must be sampled.
     """
 
     kind: Ints
@@ -59,6 +110,14 @@ class GroundProgram:
     rule_body: Ints
     choice_names: Sequence[str]
     origins: Mapping[int, CoinOrigin] = field(default_factory=dict)
+    thresholds: Mapping[int, Threshold] = field(default_factory=dict)
+    whole_numbers: Mapping[str, WholeNumber] = field(default_factory=dict)
+    joint_coins: tuple[JointCoins, ...] = ()
+
+    @property
+    def only_sampled(self) -> str:
+        """Why no exact engine can take this program; empty if one can."""
+        return self.joint_coins[0].reason if self.joint_coins else ""
 
     @property
     def node_count(self) -> int:
@@ -92,8 +151,17 @@ class GroundProgram:
             if self.kind[nodes[0]] == CHOICE
         ]
 
-    def rules(self) -> Iterator[tuple[int, tuple[int, ...]]]:
-        """Each head with its body, as Python objects: not for programs of millions of rules."""
+    def terms(self, node: int) -> Ints:
+        """The literals that a sum node adds up, in the order of its weights."""
+        start, end = self.rule_start[self.first_rule[node : node + 2]]
+        return self.rule_body[start:end]
+
+    def rules(self, *, with_sums: bool = False) -> Iterator[tuple[int, tuple[int, ...]]]:
+        """Each head with its body, as Python objects: not for programs of millions of rules.
+
+        A caller says by `with_sums` that it will not take a sum node's terms for its rules.
+        """
+        assert with_sums or not self.thresholds, "call expand_sums first"
         body, start = self.rule_body.tolist(), self.rule_start.tolist()
         for rule, head in enumerate(self.rule_head.tolist()):
             yield head, tuple(body[start[rule] : start[rule + 1]])

@@ -32,9 +32,47 @@ class WeightedSum:
         )
 
 
+@dataclass(frozen=True)
+class Tail:
+    """Conditional value at risk: the mean of a world's total over the worst `1 - level` of the
+    probability, where `0 <= level < 1`.
+
+    The worst totals are the `highest` if the sum is minimised or bounded above, else the lowest.
+    """
+
+    level: float
+    highest: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Worst:
+    """The worst of several expectations: term i belongs to the group `names[groups[i]]`.
+
+    That is the `highest` if the sum is minimised or bounded above, else the lowest. The sum's
+    constant is part of every group, and a group may have no terms.
+    """
+
+    groups: Ints
+    names: tuple[str, ...]
+    highest: bool
+
+    def parts(self, total: WeightedSum) -> list[WeightedSum]:
+        """The sum of each group."""
+        order = np.argsort(self.groups, kind="stable")
+        ends = np.cumsum(np.bincount(self.groups, minlength=len(self.names)))
+        return [
+            WeightedSum(total.literals[terms], total.weights[terms], total.constant)
+            for terms in np.split(order, ends[:-1])
+        ]
+
+
+# What makes one number of a weighted sum. None is its expectation.
+Criterion = Tail | Worst | None
+
+
 @dataclass(frozen=True, eq=False)
 class Constraint:
-    """`lower <= total <= upper`.
+    """`lower <= total <= upper`. With a `criterion`, only the bound on its bad side is finite.
 
     A *hard* constraint has weights of 1 and an upper bound of 0, and is decided by logic: its
     literals hold in no possible world, however unlikely.
@@ -45,6 +83,7 @@ class Constraint:
     lower: float = -math.inf
     upper: float = math.inf
     hard: bool = False
+    criterion: Criterion = None
 
 
 @dataclass(frozen=True)
@@ -62,7 +101,10 @@ class Observation:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What every solver is asked. The queries are only reported."""
+    """What every solver is asked. The queries are only reported.
+
+    `criterion` is the objective's.
+    """
 
     program: GroundProgram
     objective: WeightedSum
@@ -71,6 +113,7 @@ class Problem:
     evidence: tuple[Observation, ...] = ()
     query_names: Sequence[str] = ()
     query_literals: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
+    criterion: Criterion = None
 
 
 def budget_constraint(program: GroundProgram, budget: float) -> Constraint:

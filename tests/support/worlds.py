@@ -6,10 +6,12 @@ import math
 import numpy as np
 
 from scproblog.program.ground import ATOM, COIN, NO_GROUP
+from scproblog.program.problem import Tail
 
 
 def worlds(program):
     """Each world's weight, and for each coin a vector of the worlds in which it is true."""
+    assert not program.joint_coins
     coins = np.flatnonzero(program.kind == COIN).tolist()
     groups = [[coin] for coin in coins if program.group[coin] == NO_GROUP]
     groups += [nodes for nodes in program.groups.values() if program.kind[nodes[0]] == COIN]
@@ -30,7 +32,7 @@ def truth(program, taken, coins, count):
     for coin, holds in coins.items():
         fixed[coin] = holds
     fixed[program.choices] = np.asarray(taken, bool)[:, None]
-    rules = list(program.rules())
+    rules = [rule for rule in program.rules(with_sums=True) if rule[0] not in program.thresholds]
     assumed = fixed
     while True:
         holds, before = fixed.copy(), None
@@ -41,9 +43,20 @@ def truth(program, taken, coins, count):
                 for literal in body:
                     fires &= holds[literal] if literal > 0 else ~assumed[-literal]
                 holds[head] |= fires
+            for head, threshold in program.thresholds.items():
+                terms = [holds[t] if t > 0 else ~assumed[-t] for t in program.terms(head)]
+                totals = np.array(threshold.weights, object) @ np.array(terms).astype(object)
+                holds[head] |= totals >= threshold.bound
         if np.array_equal(holds[program.kind == ATOM], assumed[program.kind == ATOM]):
             return holds
         assumed = holds
+
+
+def tail_mean(totals, chances, tail):
+    """The mean of the worst worlds that make up `1 - level` of the probability."""
+    order = np.argsort(-totals if tail.highest else totals)
+    shares = np.diff(np.minimum(np.cumsum(chances[order]), 1 - tail.level), prepend=0.0)
+    return float(shares @ totals[order] / shares.sum())
 
 
 class Oracle:
@@ -55,6 +68,20 @@ class Oracle:
 
     def probability(self, taken):
         """The function from a literal to P(literal | strategy, evidence); None if undefined."""
+        where, weights = self._conditioned(taken)
+        if not weights.any():
+            return None
+        return lambda literal: float(weights[where(literal)].sum() / weights.sum())
+
+    def distribution(self, taken, terms):
+        """The total of a weighted sum in each world, and that world's chance given the evidence."""
+        where, weights = self._conditioned(taken)
+        totals = np.full(len(weights), float(terms.constant))
+        for literal, weight in zip(terms.literals, terms.weights, strict=True):
+            totals += weight * where(literal)
+        return totals, weights / weights.sum()
+
+    def _conditioned(self, taken):
         holds = truth(self.problem.program, taken, self.coins, len(self.weights))
 
         def where(literal):
@@ -63,9 +90,7 @@ class Oracle:
         weights = self.weights
         for observation in self.problem.evidence:
             weights = weights * where(observation.literal)
-        if not weights.any():
-            return None
-        return lambda literal: float(weights[where(literal)].sum() / weights.sum())
+        return where, weights
 
     def value(self, taken):
         """The objective of a strategy, or None if it is infeasible."""
@@ -76,15 +101,20 @@ class Oracle:
         if probability is None:
             return None
 
-        def total(terms):
+        def total(terms, criterion=None):
+            if isinstance(criterion, Tail):
+                return tail_mean(*self.distribution(taken, terms), criterion)
+            if criterion is not None:
+                return (max if criterion.highest else min)(map(total, criterion.parts(terms)))
             pairs = zip(terms.literals, terms.weights, strict=True)
             return terms.constant + sum(weight * probability(literal) for literal, weight in pairs)
 
         for constraint in self.problem.constraints:
             slack = 0 if constraint.hard else 1e-12
-            if not constraint.lower - slack <= total(constraint.total) <= constraint.upper + slack:
+            value = total(constraint.total, constraint.criterion)
+            if not constraint.lower - slack <= value <= constraint.upper + slack:
                 return None
-        return total(self.problem.objective)
+        return total(self.problem.objective, self.problem.criterion)
 
     def optimum(self):
         """The best objective, or None if the problem is infeasible."""

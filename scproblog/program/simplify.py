@@ -4,11 +4,21 @@ An *image* is an array that gives, for each node, the literal that takes its pla
 """
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from scproblog.arrays import Bools, Ints, offsets
-from scproblog.program.ground import ATOM, CHOICE, FALSE, NO_GROUP, TRUE, UNUSED, GroundProgram
+from scproblog.program.ground import (
+    ATOM,
+    CHOICE,
+    FALSE,
+    NO_GROUP,
+    TRUE,
+    UNUSED,
+    GroundProgram,
+    Threshold,
+)
 
 
 def identity(program: GroundProgram) -> Ints:
@@ -34,7 +44,12 @@ def certain_atoms(program: GroundProgram) -> Ints:
     rules = np.repeat(np.arange(len(lengths)), lengths)[order].tolist()
     signs = np.sign(program.rule_body)[order].tolist()
     heads, values = program.rule_head.tolist(), image.tolist()
-    unproved, alive = lengths.tolist(), rule_counts.tolist()
+    # An atom is a sum of its rules, each of weight 1, with the bound 1.
+    unproved, weights = lengths.tolist(), [1] * len(lengths)
+    missing, spare = [1] * program.node_count, (rule_counts - 1).tolist()
+    for node, threshold in program.thresholds.items():
+        weights[program.first_rule[node] : program.first_rule[node + 1]] = threshold.weights
+        missing[node], spare[node] = threshold.bound, sum(threshold.weights) - threshold.bound
     for node in queue:
         for use in range(start[node], start[node + 1]):
             rule, head = rules[use], heads[rules[use]]
@@ -42,11 +57,12 @@ def certain_atoms(program: GroundProgram) -> Ints:
                 continue
             if signs[use] * values[node] == TRUE:
                 unproved[rule] -= 1
+                missing[head] -= 0 if unproved[rule] else weights[rule]
             else:
                 unproved[rule] = -1
-                alive[head] -= 1
-            if unproved[rule] == 0 or alive[head] == 0:
-                values[head] = TRUE if alive[head] else FALSE
+                spare[head] -= weights[rule]
+            if missing[head] <= 0 or spare[head] < 0:
+                values[head] = TRUE if missing[head] <= 0 else FALSE
                 queue.append(head)
     return np.array(values, np.int32)
 
@@ -62,6 +78,16 @@ def synonyms(program: GroundProgram) -> Ints:
     return image
 
 
+def aliases(program: GroundProgram) -> Ints:
+    """The image that follows synonyms to their end. A loop of them ends on one of its atoms."""
+    image = synonyms(program)
+    for _ in range(program.node_count.bit_length()):
+        image, before = apply(image, image), image
+        if np.array_equal(image, before):
+            break
+    return image
+
+
 def bare_heads(program: GroundProgram) -> Ints:
     """The image that puts its coin or choice for each head of an annotation with nothing else."""
     image = synonyms(program)
@@ -70,9 +96,7 @@ def bare_heads(program: GroundProgram) -> Ints:
 
 def choice_synonyms(program: GroundProgram) -> Ints:
     """The image that puts a choice's literal for each atom that equals it through synonyms."""
-    image = synonyms(program)
-    for _ in range(program.node_count.bit_length()):
-        image = apply(image, image)
+    image = aliases(program)
     return np.where(program.kind[np.abs(image)] == CHOICE, image, identity(program))
 
 
@@ -81,13 +105,31 @@ def rewrite(program: GroundProgram, image: Ints) -> GroundProgram:
     body = apply(image, program.rule_body)
     lengths = np.diff(program.rule_start)
     kept = (image[program.rule_head] == program.rule_head) & (_count(program, body == FALSE) == 0)
+    thresholds = {}
+    for node, threshold in program.thresholds.items():
+        if image[node] == node:
+            rules = slice(*program.first_rule[node : node + 2])
+            kept[rules], left = _remaining(threshold, apply(image, program.terms(node)))
+            if left:
+                thresholds[node] = left
     stays = np.repeat(kept, lengths) & (body != TRUE)
     return replace(
         program,
         rule_head=program.rule_head[kept],
         rule_start=offsets(_count(program, stays)[kept]),
         rule_body=body[stays],
+        thresholds=thresholds,
     )
+
+
+def _remaining(threshold: Threshold, terms: Ints) -> tuple[Bools, Threshold | None]:
+    """Which terms stay once some are certain, and the threshold on them if it is still open."""
+    true, uncertain = terms == TRUE, np.abs(terms) != TRUE
+    weights = tuple(compress(threshold.weights, uncertain))
+    bound = threshold.bound - sum(compress(threshold.weights, true))
+    if 0 < bound <= sum(weights):
+        return uncertain, Threshold(weights, bound)
+    return true & (bound <= 0), None
 
 
 def compact(program: GroundProgram, kept: Bools) -> tuple[GroundProgram, Ints]:
@@ -102,6 +144,8 @@ def compact(program: GroundProgram, kept: Bools) -> tuple[GroundProgram, Ints]:
         rule_head=number[program.rule_head],
         rule_body=apply(number, program.rule_body),
         origins={new[node]: origin for node, origin in program.origins.items()},
+        thresholds={new[node]: threshold for node, threshold in program.thresholds.items()},
+        joint_coins=tuple(replace(each, nodes=number[each.nodes]) for each in program.joint_coins),
     ), number
 
 

@@ -1,0 +1,133 @@
+"""Sum nodes as plain rules, for the compilers that do not add.
+
+Each sum becomes an ordered diagram over its terms. Its nodes ask whether the terms from some level
+on reach an amount, and one node serves the whole interval of amounts with the same answer (Abío,
+Nieuwenhuis, Oliveras and Rodríguez-Carbonell, SAT 2011).
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from scproblog.arrays import Ints, offsets
+from scproblog.errors import LimitError
+from scproblog.program.builder import ProgramBuilder
+from scproblog.program.dependencies import needed_by
+from scproblog.program.ground import FALSE, TRUE, GroundProgram
+
+MOST_PARTIAL_SUMS = 300_000
+
+
+class _Interval(NamedTuple):
+    """The literal that holds when the remaining terms reach any amount from `low` to `high`."""
+
+    low: float
+    high: float
+    literal: int
+
+
+def expand_sums(
+    program: GroundProgram,
+    literals: Ints | None = None,
+    rank: Callable[[int], float] | None = None,
+    most: int = MOST_PARTIAL_SUMS,
+) -> GroundProgram:
+    """The same program without sum nodes. Nodes keep their numbers, and new atoms follow them.
+
+    Parameters
+    ----------
+    literals
+        If given, the sums that these do not need are left without rules.
+    rank
+        Orders the terms by their nodes, from the top of the diagram; by default as written.
+    most
+        Past this many partial sums, a `LimitError` is raised.
+    """
+    if not program.thresholds:
+        return program
+    needed = None if literals is None else needed_by(program, literals)
+    builder = ProgramBuilder(_without_sums(program))
+    diagrams: dict[frozenset[tuple[int, int]], _PartialSums] = {}
+    for node, threshold in program.thresholds.items():
+        if needed is not None and not needed[node]:
+            continue
+        weights: dict[int, int] = {}
+        for literal, weight in zip(program.terms(node).tolist(), threshold.weights, strict=True):
+            weights[literal] = weights.get(literal, 0) + weight
+        key = frozenset(weights.items())
+        if key not in diagrams:
+            order = sorted(weights, key=lambda term: rank(abs(term))) if rank else list(weights)
+            diagrams[key] = _PartialSums(builder, order, [weights[term] for term in order])
+        literal, made = diagrams[key].reaching(threshold.bound, most)
+        builder.rule(node, [literal])
+        most -= made
+    return builder.build()
+
+
+def _without_sums(program: GroundProgram) -> GroundProgram:
+    kept = ~np.isin(program.rule_head, list(program.thresholds))
+    lengths = np.diff(program.rule_start)
+    return replace(
+        program,
+        rule_head=program.rule_head[kept],
+        rule_start=offsets(lengths[kept]),
+        rule_body=program.rule_body[np.repeat(kept, lengths)],
+        thresholds={},
+    )
+
+
+class _PartialSums:
+    """The diagram that all thresholds on one list of terms share."""
+
+    def __init__(
+        self, builder: ProgramBuilder, literals: Sequence[int], weights: Sequence[int]
+    ) -> None:
+        self._builder, self._literals, self._weights = builder, literals, weights
+        remaining = list(accumulate(reversed(weights), initial=0))[::-1]
+        # By level, in increasing order. The upper ends are listed apart, for searching.
+        self._intervals = [
+            [_Interval(-math.inf, 0, TRUE), _Interval(total + 1, math.inf, FALSE)]
+            for total in remaining
+        ]
+        self._highs = [[0, math.inf] for _ in remaining]
+
+    def reaching(self, bound: int, most: int) -> tuple[int, int]:
+        """The literal for the whole sum's reaching a bound, and how many nodes that added."""
+        stack, made = [(0, bound)], 0
+        while (found := self._find(0, bound)) is None:
+            level, amount = stack[-1]
+            weight = self._weights[level]
+            if (without := self._find(level + 1, amount)) is None:
+                stack.append((level + 1, amount))
+            elif (with_term := self._find(level + 1, amount - weight)) is None:
+                stack.append((level + 1, amount - weight))
+            elif (made := made + 1) > most:
+                raise LimitError(
+                    f"a #sum of {len(self._weights)} terms has too many different partial totals "
+                    "to be exact; round its weights to fewer digits"
+                )
+            else:
+                self._add(stack.pop()[0], without, with_term)
+        return found.literal, made
+
+    def _find(self, level: int, amount: int) -> _Interval | None:
+        interval = self._intervals[level][bisect_left(self._highs[level], amount)]
+        return interval if interval.low <= amount else None
+
+    def _add(self, level: int, without: _Interval, with_term: _Interval) -> None:
+        term, weight = self._literals[level], self._weights[level]
+        literal = without.literal
+        if with_term.literal != literal:
+            body = [term] if with_term.literal == TRUE else [term, with_term.literal]
+            literal = self._builder.define([body] if literal == FALSE else [body, [literal]])
+        high = min(without.high, with_term.high + weight)
+        place = bisect_left(self._highs[level], high)
+        self._highs[level].insert(place, high)
+        self._intervals[level].insert(
+            place, _Interval(max(without.low, with_term.low + weight), high, literal)
+        )

@@ -1,12 +1,11 @@
 """An arithmetic circuit whose every gate is a sum of two-factor products."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from scproblog.arrays import Bools, Ints, offsets, segment_indices
+from scproblog.arrays import Bools, Ints, segment_indices
 
 ZERO, ONE = 0, 1
 FIRST_INPUT = 2
@@ -26,29 +25,6 @@ class Circuit:
     left: Ints
     right: Ints
     layers: Ints
-
-    @classmethod
-    def from_gates(
-        cls, input_count: int, gates: Sequence[Sequence[tuple[int, int]]]
-    ) -> tuple["Circuit", Ints]:
-        """Sort gates, listed children first, into layers. Also returns each node's new number."""
-        first_gate = FIRST_INPUT + input_count
-        depth = [0] * first_gate
-        for gate in gates:
-            depth.append(1 + max([max(depth[left], depth[right]) for left, right in gate]))
-        depths = np.array(depth)
-        order = np.argsort(depths, kind="stable")
-        number = np.argsort(order).astype(np.int32)
-        ordered = [gates[gate] for gate in (order[first_gate:] - first_gate).tolist()]
-        factors = np.array([node for gate in ordered for pair in gate for node in pair], np.int32)
-        circuit = cls(
-            input_count,
-            offsets([len(gate) for gate in ordered]),
-            number[factors[0::2]],
-            number[factors[1::2]],
-            offsets(np.bincount(depths)[1:]),
-        )
-        return circuit, number
 
     @property
     def first_gate(self) -> int:

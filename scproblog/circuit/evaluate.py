@@ -3,6 +3,7 @@
 Inputs have one row an input, and optionally one column for each of many weight vectors.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -10,14 +11,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from scproblog.arrays import Floats, Ints
+from scproblog.arrays import Floats, Ints, offsets
 from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO, Circuit
 from scproblog.circuit.semirings import PROBABILITY, Semiring
 from scproblog.jit import Kernel
 
 Values = NDArray[Any]
 # Nodes to compute, and for each a run of products: targets, run starts, two arrays of factors.
-_Step = tuple[Any, Ints, Ints, Ints]
+_Step = tuple[slice | Ints, Ints, Ints, Ints]
 
 _upward_steps: WeakKeyDictionary[Circuit, list[_Step]] = WeakKeyDictionary()
 _downward_steps: WeakKeyDictionary[Circuit, list[_Step]] = WeakKeyDictionary()
@@ -72,33 +73,37 @@ def _columns(values: Values) -> Values:
 
 def _upward(circuit: Circuit) -> list[_Step]:
     if circuit not in _upward_steps:
-        steps = []
-        for low, high in pairwise(circuit.layers.tolist()):
-            span = slice(circuit.start[low], circuit.start[high])
-            steps.append(
-                (
-                    slice(circuit.first_gate + low, circuit.first_gate + high),
-                    circuit.start[low:high] - span.start,
-                    circuit.left[span].astype(np.intp),
-                    circuit.right[span].astype(np.intp),
-                )
-            )
-        _upward_steps[circuit] = steps
+        gates = [slice(*span) for span in pairwise((circuit.first_gate + circuit.layers).tolist())]
+        _upward_steps[circuit] = _steps(
+            gates, circuit.layers, circuit.start, circuit.left, circuit.right
+        )
     return _upward_steps[circuit]
 
 
 def _downward(circuit: Circuit) -> list[_Step]:
+    """A node collects from all its readers at once, after they have done so themselves."""
     if circuit not in _downward_steps:
-        steps = []
-        for gates, runs, left, right in reversed(_upward(circuit)):
-            owners = np.repeat(np.arange(gates.start, gates.stop), np.diff(runs, append=len(left)))
-            children = np.concatenate((left, right))
-            order = np.argsort(children, kind="stable")
-            targets, target_runs = np.unique(children[order], return_index=True)
-            siblings = np.concatenate((right, left))
-            steps.append((targets, target_runs, np.tile(owners, 2)[order], siblings[order]))
-        _downward_steps[circuit] = steps
+        children = np.concatenate((circuit.left, circuit.right))
+        order = np.argsort(children, kind="stable")
+        uses = np.bincount(children)
+        read = np.flatnonzero(uses)
+        cuts = np.unique(np.append(0, np.searchsorted(read, circuit.first_gate + circuit.layers)))
+        readers = np.tile(circuit.element_gate, 2)[order]
+        siblings = np.concatenate((circuit.right, circuit.left))[order]
+        targets = [read[low:high] for low, high in pairwise(cuts.tolist())]
+        steps = _steps(targets, cuts, offsets(uses[read]), readers, siblings)
+        _downward_steps[circuit] = steps[::-1]
     return _downward_steps[circuit]
+
+
+def _steps(
+    targets: Sequence[slice | Ints], cuts: Ints, start: Ints, left: Ints, right: Ints
+) -> list[_Step]:
+    """Step i has the runs `cuts[i]:cuts[i + 1]`, and run r the products from `start[r]` on."""
+    runs = start[:-1] - np.repeat(start[cuts[:-1]], np.diff(cuts))
+    left, right = left.astype(np.intp), right.astype(np.intp)
+    spans = zip(targets, pairwise(cuts.tolist()), pairwise(start[cuts].tolist()), strict=True)
+    return [(nodes, runs[a:b], left[c:d], right[c:d]) for nodes, (a, b), (c, d) in spans]
 
 
 @Kernel

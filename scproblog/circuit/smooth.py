@@ -7,6 +7,7 @@ states add up to one, and wrong in any other semiring.
 from itertools import pairwise
 
 from scproblog.arrays import Ints
+from scproblog.circuit.builder import CircuitBuilder
 from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO, Circuit
 from scproblog.circuit.diagram import Diagram
 
@@ -20,13 +21,13 @@ def smooth(diagram: Diagram) -> tuple[Circuit, Ints]:
     for gate in range(diagram.circuit.first_gate, diagram.circuit.node_count):
         smoother.copy(gate)
     roots = [smoother.widen(root, diagram.vtree.root) for root in diagram.roots.tolist()]
-    circuit, number = Circuit.from_gates(diagram.circuit.input_count, smoother.gates)
+    circuit, number = smoother.builder.build()
     return circuit, number[roots]
 
 
 class _Smoother:
     def __init__(self, diagram: Diagram) -> None:
-        self.gates: list[list[tuple[int, int]]] = []
+        self.builder = CircuitBuilder(diagram.circuit.input_count)
         self._circuit, self._vtree = diagram.circuit, diagram.vtree
         self._scope: list[int] = diagram.scope.tolist()
         self._copies = list(range(diagram.circuit.first_gate))
@@ -37,7 +38,7 @@ class _Smoother:
             self._depth[place] = self._depth[self._vtree.parent[place]] + 1
         # For each vtree node, the gate that is true whatever its variables are.
         self._anything = [
-            self._gate([(state, ONE) for state in range(low, high)])
+            self.builder.gate([(state, ONE) for state in range(low, high)])
             for low, high in pairwise((FIRST_INPUT + diagram.first_state).tolist())
         ]
         for left, right in self._vtree.joins:
@@ -51,7 +52,7 @@ class _Smoother:
             elements = [
                 (self.widen(prime, left), self.widen(sub, right)) for prime, sub in elements
             ]
-        self._copies.append(self._gate(elements))
+        self._copies.append(self.builder.gate(elements))
 
     def widen(self, node: int, goal: int) -> int:
         """The copy of `node`, made to mention all the variables of the vtree node `goal`."""
@@ -81,9 +82,5 @@ class _Smoother:
         if left == ONE:
             return right
         if (left, right) not in self._products:
-            self._products[left, right] = self._gate([(left, right)])
+            self._products[left, right] = self.builder.gate([(left, right)])
         return self._products[left, right]
-
-    def _gate(self, elements: list[tuple[int, int]]) -> int:
-        self.gates.append(elements)
-        return self._circuit.first_gate + len(self.gates) - 1

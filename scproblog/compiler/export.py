@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from scproblog.arrays import offsets
-from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO, Circuit
+from scproblog.circuit.builder import CircuitBuilder
+from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO
 from scproblog.circuit.diagram import Diagram, Vtree
 from scproblog.compiler.manager import Manager, Node
 from scproblog.compiler.vtrees import VtreeBuilder
@@ -15,7 +16,7 @@ def export(manager: Manager, roots: Sequence[Node]) -> Diagram:
     """The roots under the manager's present vtree, in which each unit must be whole."""
     exporter = _Exporter(manager)
     numbers = [exporter.number(root) for root in roots]
-    circuit, renumbered = Circuit.from_gates(exporter.first_input[-1] - FIRST_INPUT, exporter.gates)
+    circuit, renumbered = exporter.builder.build()
     scope = np.empty(circuit.node_count, np.int32)
     scope[renumbered] = exporter.scope
     return Diagram(circuit, tuple(manager.variables), exporter.vtree, scope, renumbered[numbers])
@@ -45,7 +46,7 @@ class _Exporter:
         self.vtree, self._vtree_node = read_vtree(manager)
         self.first_input: list[int] = (FIRST_INPUT + offsets(counts)).tolist()
         self.scope: list[int] = [-1, -1, *np.repeat(np.arange(len(counts)), counts).tolist()]
-        self.gates: list[list[tuple[int, int]]] = []
+        self.builder = CircuitBuilder(sum(counts))
         self._numbers = {manager.false.id: ZERO, manager.true.id: ONE}
 
     def number(self, root: Node) -> int:
@@ -73,9 +74,8 @@ class _Exporter:
         return numbers[root.id]
 
     def _add(self, scope: int, gate: list[tuple[int, int]]) -> int:
-        self.gates.append(gate)
         self.scope.append(scope)
-        return len(self.scope) - 1
+        return self.builder.gate(gate)
 
     def _state_set(self, variable: int, node: Node) -> int:
         inputs = range(self.first_input[variable], self.first_input[variable + 1])

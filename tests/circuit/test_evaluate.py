@@ -3,7 +3,9 @@ import operator
 import numpy as np
 import pytest
 
-from scproblog.circuit.circuit import ONE, Circuit
+from scproblog.circuit.builder import CircuitBuilder
+from scproblog.circuit.circuit import ONE
+from scproblog.circuit.conditional import Conditional
 from scproblog.circuit.evaluate import differentiate, evaluate
 from scproblog.circuit.semirings import (
     COUNTING,
@@ -17,7 +19,9 @@ from scproblog.jit import Kernel
 
 A, B, C, D = 2, 3, 4, 5
 # a * (c + d) + b * d
-CIRCUIT, NUMBER = Circuit.from_gates(4, [[(C, ONE), (D, ONE)], [(A, 6), (B, D)]])
+BUILDER = CircuitBuilder(4)
+BUILDER.gate([(A, BUILDER.gate([(C, ONE), (D, ONE)])), (B, D)])
+CIRCUIT, NUMBER = BUILDER.build()
 ROOT = NUMBER[-1:]
 WEIGHTS = np.array([0.3, 0.7, 0.0, 0.4])
 
@@ -68,3 +72,33 @@ def test_derivatives_in_logarithms():
     logs = evaluate(CIRCUIT, LOG_PROBABILITY.weigh(WEIGHTS), LOG_PROBABILITY)
     slopes = differentiate(CIRCUIT, logs, ROOT, np.zeros(1), LOG_PROBABILITY)
     assert np.exp(slopes) == pytest.approx([0.4, 0.4, 0.3, 1.0])
+
+
+def test_single_gates_and_blocks_are_sorted_into_layers():
+    builder = CircuitBuilder(4)
+    square = builder.gate([(A, A)])
+    cube, _ = builder.gates(np.array([1, 2]), np.array([square, A, B]), np.array([A, ONE, ONE]))
+    top = builder.node_count
+    builder.gates(
+        np.ones(2, int), np.array([top + 1, cube]), np.array([A, A]), heights=np.array([1, 0])
+    )
+    shallow = builder.gate([(B, D)])
+    circuit, number = builder.build()
+    assert np.diff(circuit.layers).tolist() == [2, 2, 1, 1]
+    assert evaluate(circuit, WEIGHTS)[number[[top, shallow]]] == pytest.approx([0.3**5, 0.28])
+
+
+@pytest.mark.parametrize("scale", [1, 1e-250])
+def test_conditional_probabilities_survive_underflow(scale):
+    builder = CircuitBuilder(4)
+    part = builder.gate([(A, C)])
+    given = builder.gate([(part, ONE), (B, D)])
+    circuit, number = builder.build()
+    inputs = scale * np.array([[0.1, 0], [0.2, 0], [0.3, 1], [0.6, 1]])
+    for columns in (inputs, inputs[:, :1]):
+        conditional, kept = Conditional(circuit, columns, number[given]), slice(columns.shape[1])
+        logs = [np.log(0.15) + 2 * np.log(scale), -np.inf]
+        assert conditional.log_probability == pytest.approx(logs[kept])
+        assert conditional.probabilities(number[[part]])[0] == pytest.approx([0.2, 0][kept])
+        posteriors = np.array([[0.2, 0], [0.8, 0], [0.2, 0], [0.8, 0]])
+        assert conditional.posteriors() == pytest.approx(posteriors[:, kept])

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from support.random_problems import random_problem
 
-from scproblog.circuit.circuit import FIRST_INPUT, Circuit
+from scproblog.circuit.builder import CircuitBuilder
+from scproblog.circuit.circuit import FIRST_INPUT
 from scproblog.circuit.diagram import Diagram, Role, Variable, Vtree
 from scproblog.circuit.evaluate import evaluate
 from scproblog.circuit.semirings import COUNTING
@@ -27,7 +28,7 @@ def test_a_deep_vtree_with_a_root_at_every_leaf_stays_near_linear():
     count = 2000
     joins = [(0, 1), *((leaf, count + leaf - 2) for leaf in range(2, count))]
     diagram = Diagram(
-        Circuit.from_gates(2 * count, [])[0],
+        CircuitBuilder(2 * count).build()[0],
         (Variable(Role.RANDOM, np.full((1, 2), 0.5)),) * count,
         Vtree(tuple(joins)),
         np.array([-1, -1, *np.repeat(np.arange(count), 2)]),

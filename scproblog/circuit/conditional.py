@@ -1,0 +1,52 @@
+"""Probabilities given one node of a circuit, however unlikely that node is."""
+
+import numpy as np
+
+from scproblog.arrays import Floats, Ints
+from scproblog.circuit.circuit import Circuit
+from scproblog.circuit.evaluate import differentiate, evaluate
+from scproblog.circuit.semirings import LOG_PROBABILITY
+
+# Below this, products of probabilities are about to lose digits to underflow.
+SMALLEST_SAFE_PROBABILITY = 1e-200
+
+
+class Conditional:
+    """One evaluation, which is repeated in logarithms if `given` is too unlikely for floats.
+
+    Inputs may have columns, and then so do the answers. In a column where `given` is impossible,
+    all that depends on it is 0.
+    """
+
+    def __init__(self, circuit: Circuit, inputs: Floats, given: int) -> None:
+        self._circuit, self._given = circuit, given
+        self._inputs, self._values = inputs, evaluate(circuit, inputs)
+        self.in_logarithms = not np.all(self._values[given] > SMALLEST_SAFE_PROBABILITY)
+        if self.in_logarithms:
+            self._inputs = LOG_PROBABILITY.weigh(inputs)
+            self._values = evaluate(circuit, self._inputs, LOG_PROBABILITY)
+
+    @property
+    def log_probability(self) -> Floats:
+        """Of `given`; minus infinity where it is impossible."""
+        value = self._values[self._given]
+        return value if self.in_logarithms else np.log(value)
+
+    def probabilities(self, nodes: Ints | slice = slice(None)) -> Floats:
+        """P(node) / P(given), which means something for the nodes that imply `given`."""
+        if self.in_logarithms:
+            return np.exp(np.minimum(self._values[nodes] + self._log_reciprocal, 0.0))
+        return np.minimum(self._values[nodes] / self._values[self._given], 1.0)
+
+    def posteriors(self) -> Floats:
+        """For each input, the share of P(given) that comes from the terms that read it."""
+        circuit, values, root = self._circuit, self._values, np.array([self._given])
+        if not self.in_logarithms:
+            return self._inputs * differentiate(circuit, values, root, 1 / values[root])
+        slopes = differentiate(circuit, values, root, self._log_reciprocal[None], LOG_PROBABILITY)
+        return np.exp(self._inputs + slopes)
+
+    @property
+    def _log_reciprocal(self) -> Floats:
+        logarithm = self._values[self._given]
+        return np.where(np.isneginf(logarithm), -np.inf, -logarithm)

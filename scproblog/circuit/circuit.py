@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from scproblog.arrays import Bools, Ints, segment_indices
+from scproblog.arrays import Bools, Ints, offsets, segment_indices
 
 ZERO, ONE = 0, 1
 FIRST_INPUT = 2
@@ -57,3 +57,16 @@ class Circuit:
             elements = segment_indices(self.start, gates)
             used[self.left[elements]] = used[self.right[elements]] = True
         return used
+
+    def pruned(self, roots: Ints) -> tuple["Circuit", Ints]:
+        """Without the gates that no root reads. Also returns the roots' numbers there."""
+        used = self.cone(roots)
+        used[: self.first_gate] = True
+        number = np.cumsum(used, dtype=np.int32) - 1
+        gates, lengths = used[self.first_gate :], np.diff(self.start)
+        elements = np.repeat(gates, lengths)
+        left, right = number[self.left[elements]], number[self.right[elements]]
+        layers = np.unique(offsets(gates)[self.layers])
+        return Circuit(self.input_count, offsets(lengths[gates]), left, right, layers), number[
+            roots
+        ]

@@ -18,6 +18,7 @@ class Role(Enum):
     SWITCHED = "switched"  # a decision folded together with the coins that it switches
     INDICATOR = "indicator"  # state 1 where an observable literal holds; both weigh 1
     SELECTOR = "selector"  # state 1 picks one term of a sum; both weigh 1
+    WEIGHTS = "weights"  # entries of conditional probability tables, which do not add up to 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -102,3 +102,14 @@ def test_conditional_probabilities_survive_underflow(scale):
         assert conditional.probabilities(number[[part]])[0] == pytest.approx([0.2, 0][kept])
         posteriors = np.array([[0.2, 0], [0.8, 0], [0.2, 0], [0.8, 0]])
         assert conditional.posteriors() == pytest.approx(posteriors[:, kept])
+
+
+def test_pruning_keeps_what_the_roots_read():
+    builder = CircuitBuilder(4)
+    unread, read = builder.gate([(A, A)]), builder.gate([(A, B), (C, D)])
+    builder.gate([(builder.gate([(unread, read)]), A)])
+    root = builder.gate([(read, D)])
+    whole, number = builder.build()
+    circuit, roots = whole.pruned(number[[root, B]])
+    assert (circuit.size, len(circuit.layers)) == (3, 3)
+    assert evaluate(circuit, WEIGHTS)[roots] == pytest.approx([0.084, 0.7])

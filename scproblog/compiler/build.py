@@ -83,7 +83,7 @@ class Build:
         common = set.intersection(*map(set, self._formulas)) if self._formulas else set()
         parts = [(position(literal), holds(literal)) for literal in sorted(common)]
         parts += [
-            (position(literal), manager.states(variable, 0b10).equiv(holds(literal)))
+            (position(literal), manager.states(variable, (1,)).equiv(holds(literal)))
             for variable, literal in self._indicators.items()
         ]
         shared = manager.all_of([node for _, node in sorted(parts, key=lambda part: part[0])])
@@ -102,7 +102,7 @@ class Build:
         terms = []
         for source, selected in self._terms.items():
             only = manager.all_of(
-                [manager.states(other, 0b10 if other == source else 0b01) for other in sources]
+                [manager.states(other, (1,) if other == source else (0,)) for other in sources]
             )
             terms += [(selector, roots[term] & only) for selector, term in selected]
         return exactly_one(manager, in_vtree_order(terms))[0]

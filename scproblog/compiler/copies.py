@@ -33,12 +33,12 @@ def _reverse(equations: Equations) -> Equations | None:
         rules[copy[root]].append((TRUE, ()))
         for atom, number in copy.items():
             allowance -= len(equations.rules[atom])
-            for label, body in equations.rules[atom]:
-                rules[copy[body[0]] if body else entry].append((label, (number,)))
+            for guard, body in equations.rules[atom]:
+                rules[copy[body[0]] if body else entry].append((guard, (number,)))
         if allowance < 0:
             return None
     roots = {node: reversed_root[atom] for node, atom in equations.roots.items()}
-    return Equations(equations.labels, rules, roots)
+    return Equations(equations.guards, rules, roots)
 
 
 def _merge(equations: Equations) -> Equations:
@@ -53,7 +53,7 @@ def _merge(equations: Equations) -> Equations:
         atom: sorted(_renamed(equations, atom, rename.__getitem__)) for atom in keeper.values()
     }
     roots = {node: rename[atom] for node, atom in equations.roots.items()}
-    return Equations(equations.labels, rules, roots)
+    return Equations(equations.guards, rules, roots)
 
 
 def _equivalent_atoms(equations: Equations) -> dict[int, int]:
@@ -86,5 +86,5 @@ def _equivalent_atoms(equations: Equations) -> dict[int, int]:
 
 def _renamed(equations: Equations, atom: int, rename: Callable[[int], int]) -> frozenset:
     return frozenset(
-        [(label, tuple(sorted(map(rename, body)))) for label, body in equations.rules[atom]]
+        [(guard, tuple(sorted(map(rename, body)))) for guard, body in equations.rules[atom]]
     )

@@ -19,12 +19,12 @@ class Eliminator:
         self._equations, self._manager, self._place = equations, manager, place
         self._solved: dict[int, Node] = {}
         self._formulas: dict[int, Node] = {}
-        labels = equations.labels
-        for formula in labels.below({label for _, label, _ in equations}, stop=encoding.tests):
+        guards = equations.guards
+        for formula in guards.below({guard for _, guard, _ in equations}, stop=encoding.tests):
             if formula in encoding.tests:
                 parts = [manager.states(*test) for test in encoding.tests[formula]]
             else:
-                parts = [_signed(self._formulas, part) for part in labels.parts[formula]]
+                parts = [_signed(self._formulas, part) for part in guards.parts[formula]]
             self._formulas[formula] = manager.all_of(parts)
 
     def roots(self) -> dict[int, Node]:
@@ -81,11 +81,11 @@ class Eliminator:
 
     def _arcs(self, atom: int) -> dict[int, list[Node]]:
         arcs: dict[int, list[Node]] = defaultdict(list)
-        for label, body in self._equations.rules[atom]:
+        for guard, body in self._equations.rules[atom]:
             unknown = next((lit for lit in body if abs(lit) not in self._solved), _CONSTANT)
             if unknown != atom:
                 known = tuple(literal for literal in body if literal != unknown)
-                arcs[unknown].append(self._conjunction(label, known))
+                arcs[unknown].append(self._conjunction(guard, known))
         return arcs
 
     def _iterate(self, atoms: list[int]) -> None:
@@ -105,11 +105,11 @@ class Eliminator:
                 pending += [user for user in users[atom] if user not in queued]
                 queued.update(users[atom])
 
-    def _conjunction(self, label: int, body: Body) -> Node:
+    def _conjunction(self, guard: int, body: Body) -> Node:
         self._manager.checkpoint()
         ordered = sorted(body, key=lambda literal: self._place[abs(literal)])
         parts = [_signed(self._solved, literal) for literal in ordered]
-        return self._manager.all_of([_signed(self._formulas, label), *parts])
+        return self._manager.all_of([_signed(self._formulas, guard), *parts])
 
 
 def _signed(nodes: Mapping[int, Node], literal: int) -> Node:

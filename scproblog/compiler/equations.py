@@ -1,4 +1,4 @@
-"""The ground program, simplified to atoms whose rules carry labels."""
+"""The ground program, simplified to atoms whose rules carry guards."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,15 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from scproblog.arrays import offsets
-from scproblog.compiler.labels import Labels
+from scproblog.compiler.guards import Guards
 from scproblog.program.dependencies import graph_components, needed_by
 from scproblog.program.ground import ATOM, COIN, FALSE, NO_GROUP, TRUE, GroundProgram
 
-# An atom that spans no more coins and choices than this, and no cycle, becomes a label.
-LARGEST_LABEL = 8
+# An atom that spans no more coins and choices than this, and no cycle, becomes a guard.
+LARGEST_GUARD = 8
 
 Body = tuple[int, ...]
-Rule = tuple[int, Body]  # a label, and literals of atoms
+Rule = tuple[int, Body]  # a guard, and literals of atoms
 Rules = dict[int, list[Rule]]
 
 
@@ -24,7 +24,7 @@ Rules = dict[int, list[Rule]]
 class Equations:
     """The rules of each atom, and the atom that stands for each node that was asked for."""
 
-    labels: Labels
+    guards: Guards
     rules: Rules
     roots: dict[int, int]
 
@@ -53,10 +53,10 @@ class Equations:
         return members
 
     def __iter__(self) -> Iterator[tuple[int, int, Body]]:
-        """Each rule's head, label and body."""
+        """Each rule's head, guard and body."""
         for head, rules in self.rules.items():
-            for label, body in rules:
-                yield head, label, body
+            for guard, body in rules:
+                yield head, guard, body
 
     def cone(self, atoms: Sequence[int]) -> list[int]:
         """The given atoms and all that they depend on."""
@@ -73,7 +73,7 @@ class Equations:
 
 def read_equations(program: GroundProgram, nodes: Sequence[int], fold: bool) -> Equations:
     """The simplified equations of the nodes. With `fold`, certain coins become constants."""
-    labels = Labels(program)
+    guards = Guards(program)
     needed = needed_by(program, np.array(nodes, dtype=np.int64))
     leaves: dict[int, int] = {}
     for node in np.flatnonzero(needed & (program.kind != ATOM)).tolist():
@@ -82,64 +82,64 @@ def read_equations(program: GroundProgram, nodes: Sequence[int], fold: bool) -> 
         if fold and program.kind[node] == COIN and certain:
             leaves[node] = TRUE if probability else FALSE
         else:
-            leaves[node] = labels.leaf(node)
+            leaves[node] = guards.leaf(node)
         leaves[-node] = -leaves[node]
     rules: Rules = {atom: [] for atom in np.flatnonzero(needed & (program.kind == ATOM)).tolist()}
     for head, body in program.rules():
         if head in rules:
-            label = labels.all_of([leaves[literal] for literal in body if literal in leaves])
-            rules[head].append((label, tuple([lit for lit in body if lit not in leaves])))
+            guard = guards.all_of([leaves[literal] for literal in body if literal in leaves])
+            rules[head].append((guard, tuple([lit for lit in body if lit not in leaves])))
     rules.update({node: [(leaves[node], ())] for node in nodes if node in leaves})
-    return simplify(Equations(labels, rules, {node: node for node in nodes}))
+    return simplify(Equations(guards, rules, {node: node for node in nodes}))
 
 
 def simplify(equations: Equations) -> Equations:
-    """Propagate constants, turn small acyclic atoms into labels and drop what no root needs."""
-    labels, absorbed = equations.labels, _absorb(equations)
+    """Propagate constants, turn small acyclic atoms into guards and drop what no root needs."""
+    guards, absorbed = equations.guards, _absorb(equations)
     rules: Rules = {}
     for head, own in equations.rules.items():
         if head in absorbed:
             own = [(absorbed[head], ())]
         by_body: dict[Body, list[int]] = defaultdict(list)
-        for label, body in own:
-            label, body = _substitute(labels, absorbed, label, body)
-            if label != FALSE and head not in body:
-                by_body[body].append(label)
+        for guard, body in own:
+            guard, body = _substitute(guards, absorbed, guard, body)
+            if guard != FALSE and head not in body:
+                by_body[body].append(guard)
         rules[head] = [
-            (label, body) for body, found in by_body.items() for label in _joined(labels, found)
+            (guard, body) for body, found in by_body.items() for guard in _joined(guards, found)
         ]
-    used = Equations(labels, rules, equations.roots).cone(list(equations.roots.values()))
-    return Equations(labels, {atom: rules[atom] for atom in used}, equations.roots)
+    used = Equations(guards, rules, equations.roots).cone(list(equations.roots.values()))
+    return Equations(guards, {atom: rules[atom] for atom in used}, equations.roots)
 
 
 def _absorb(equations: Equations) -> dict[int, int]:
-    """The label of each literal whose atom can be replaced by one. Roots only by constants."""
-    labels, roots = equations.labels, set(equations.roots.values())
+    """The guard of each literal whose atom can be replaced by one. Roots only by constants."""
+    guards, roots = equations.guards, set(equations.roots.values())
     users: dict[int, list[tuple[int, int]]] = defaultdict(list)
     waiting: dict[int, dict[int, int]] = {}  # by atom and live rule, the body literals left
     for head, rules in equations.rules.items():
         waiting[head] = {}
-        for index, (label, body) in enumerate(rules):
-            if body and label != FALSE:
+        for index, (guard, body) in enumerate(rules):
+            if body and guard != FALSE:
                 waiting[head][index] = len(body)
                 for literal in body:
                     users[literal].append((head, index))
 
     absorbed: dict[int, int] = {}
     finished = {
-        head: [label for label, body in rules if not body]
+        head: [guard for guard, body in rules if not body]
         for head, rules in equations.rules.items()
     }
     ready = [head for head in waiting if not waiting[head] or TRUE in finished[head]]
     for atom in ready:
         if atom in absorbed:
             continue
-        label = labels.any_of(finished[atom])
-        if abs(label) != TRUE and (
-            atom in roots or len(labels.support[abs(label)]) > LARGEST_LABEL
+        guard = guards.any_of(finished[atom])
+        if abs(guard) != TRUE and (
+            atom in roots or len(guards.support[abs(guard)]) > LARGEST_GUARD
         ):
             continue
-        absorbed[atom], absorbed[-atom] = label, -label
+        absorbed[atom], absorbed[-atom] = guard, -guard
         for literal in (atom, -atom):
             for head, index in users.get(literal, ()):
                 if index not in waiting[head]:
@@ -147,25 +147,25 @@ def _absorb(equations: Equations) -> dict[int, int]:
                 waiting[head][index] -= 1
                 if waiting[head][index] == 0 or absorbed[literal] == FALSE:
                     del waiting[head][index]
-                    done, _ = _substitute(labels, absorbed, *equations.rules[head][index])
+                    done, _ = _substitute(guards, absorbed, *equations.rules[head][index])
                     finished[head].append(done)
                     if done == TRUE or not waiting[head]:
                         ready.append(head)
     return absorbed
 
 
-def _substitute(labels: Labels, absorbed: dict[int, int], label: int, body: Body) -> Rule:
+def _substitute(guards: Guards, absorbed: dict[int, int], guard: int, body: Body) -> Rule:
     replaced = [absorbed[literal] for literal in body if literal in absorbed]
     if replaced:
-        label = labels.all_of([label, *replaced])
+        guard = guards.all_of([guard, *replaced])
         body = tuple([literal for literal in body if literal not in absorbed])
-    return label, body if len(body) < 2 else tuple(sorted(set(body)))
+    return guard, body if len(body) < 2 else tuple(sorted(set(body)))
 
 
-def _joined(labels: Labels, alternatives: list[int]) -> list[int]:
-    """Parallel rules as one, unless the label would hide structure from the decomposition."""
+def _joined(guards: Guards, alternatives: list[int]) -> list[int]:
+    """Parallel rules as one, unless the guard would hide structure from the decomposition."""
     if len(alternatives) == 1:
         return alternatives
-    either = labels.any_of(alternatives)
-    small = len(labels.support[abs(either)]) <= LARGEST_LABEL
+    either = guards.any_of(alternatives)
+    small = len(guards.support[abs(either)]) <= LARGEST_GUARD
     return [either] if small else sorted(set(alternatives))

@@ -34,11 +34,11 @@ class Manager:
         self.sdd = sdd.SddManager.from_vtree(self._bit_vtree(vtree))
         self.true, self.false = self.sdd.true(), self.sdd.false()
 
-    def states(self, variable: int, states: int) -> Node:
-        """The variable is in one of the states, which are given as bits."""
+    def states(self, variable: int, states: tuple[int, ...]) -> Node:
+        """The variable is in one of the states, which ascend."""
         bits, count = self.bits[variable], self.variables[variable].state_count
-        if states >> (count - 1):
-            states |= (1 << (1 << len(bits))) - (1 << count)
+        if count - 1 in states:
+            states += tuple(range(count, 1 << len(bits)))
         return self._codes(bits, states)
 
     def all_of(self, nodes: Sequence[Node]) -> Node:
@@ -60,12 +60,12 @@ class Manager:
             nodes = [*map(combine, nodes[0::2], nodes[1::2]), *odd]
         return nodes[0]
 
-    def _codes(self, bits: range, codes: int) -> Node:
-        every = (1 << (1 << len(bits))) - 1
-        if codes in (0, every):
+    def _codes(self, bits: range, codes: tuple[int, ...]) -> Node:
+        if len(codes) in (0, 1 << len(bits)):
             return self.true if codes else self.false
         half, top = 1 << (len(bits) - 1), self.sdd.literal(bits[0])
-        low, high = codes & ((1 << half) - 1), codes >> half
+        low = tuple(code for code in codes if code < half)
+        high = tuple(code - half for code in codes if code >= half)
         return (~top & self._codes(bits[1:], low)) | (top & self._codes(bits[1:], high))
 
     def _bit_vtree(self, vtree: Vtree) -> sdd.Vtree:

@@ -32,7 +32,7 @@ def screen(program: GroundProgram, literals: Ints) -> None:
         np.abs(program.rule_body),
     )
     arcs = uncertain[heads] & uncertain[bodies] & (program.kind[bodies] == ATOM)
-    # Atoms without an atom in their bodies become labels, and have no part in the width.
+    # Atoms without an atom in their bodies become guards, and have no part in the width.
     arcs &= np.bincount(heads[arcs], minlength=program.node_count)[bodies] > 0
     if _has_dense_core(heads[arcs], bodies[arcs], program.node_count):
         raise TooWideError(f"the network is too wide to compile (width over {MOST_NEIGHBOURS})")

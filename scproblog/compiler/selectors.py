@@ -14,7 +14,7 @@ from scproblog.compiler.vtrees import Places
 
 
 def source_places(equations: Equations, places: Places) -> dict[int, int]:
-    """For each atom of a copy that shares labels with another copy, the place of its source."""
+    """For each atom of a copy that shares guards with another copy, the place of its source."""
     touched = {
         head: [head, *(abs(literal) for _, body in rules for literal in body)]
         for head, rules in equations.rules.items()
@@ -22,7 +22,7 @@ def source_places(equations: Equations, places: Places) -> dict[int, int]:
     parts = connected_sets(touched)
     supports = {
         index: frozenset().union(
-            *(equations.labels.support[abs(label)] for a in part for label, _ in equations.rules[a])
+            *(equations.guards.support[abs(guard)] for a in part for guard, _ in equations.rules[a])
         )
         for index, part in enumerate(parts)
     }
@@ -42,7 +42,7 @@ def exactly_one(manager: Manager, terms: Sequence[tuple[int, Node]]) -> tuple[No
         return manager.false, manager.true
     if len(terms) == 1:
         selector, term = terms[0]
-        on = manager.states(selector, 0b10)
+        on = manager.states(selector, (1,))
         return on & term, ~on
     one_left, none_left = exactly_one(manager, terms[: len(terms) // 2])
     one_right, none_right = exactly_one(manager, terms[len(terms) // 2 :])

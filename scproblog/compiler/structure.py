@@ -37,26 +37,26 @@ class Structure:
         return sum(math.log2(self.variables[index].state_count) for index in group.variables)
 
 
-def label_variables(equations: Equations, encoding: Encoding) -> dict[int, frozenset[int]]:
+def guard_variables(equations: Equations, encoding: Encoding) -> dict[int, frozenset[int]]:
     """The variables of each formula that the rules use."""
-    labels = equations.labels
+    guards = equations.guards
     variables: dict[int, frozenset[int]] = {}
-    for formula in labels.below({label for _, label, _ in equations}, stop=encoding.tests):
+    for formula in guards.below({guard for _, guard, _ in equations}, stop=encoding.tests):
         if formula in encoding.tests:
             variables[formula] = frozenset(variable for variable, _ in encoding.tests[formula])
         else:
-            parts = (variables[abs(part)] for part in labels.parts[formula])
+            parts = (variables[abs(part)] for part in guards.parts[formula])
             variables[formula] = frozenset().union(*parts)
     return variables
 
 
 def find_structure(equations: Equations, encoding: Encoding) -> Structure:
-    variables_of = label_variables(equations, encoding)
+    variables_of = guard_variables(equations, encoding)
     # Rules with the same variables start as one item. Variable v is written ~v beside the atoms.
     items: dict[frozenset[int], set[int]] = defaultdict(set)
-    for head, label, body in equations:
+    for head, guard, body in equations:
         atoms = {head, *map(abs, body)}
-        variables = frozenset(~variable for variable in variables_of[abs(label)])
+        variables = frozenset(~variable for variable in variables_of[abs(guard)])
         items[variables or frozenset(atoms)] |= atoms | variables
     holders: dict[int, set[int]] = defaultdict(set)
     for item, members in enumerate(items.values()):

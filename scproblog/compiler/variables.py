@@ -9,27 +9,29 @@ import numpy as np
 from scproblog.arrays import Bools, Floats
 from scproblog.circuit.diagram import Role, Variable
 from scproblog.compiler.equations import Equations
-from scproblog.compiler.labels import Labels
+from scproblog.compiler.guards import Guards
 from scproblog.compiler.partition import connected_sets
 from scproblog.program.ground import CHOICE, NO_GROUP, TRUE, GroundProgram
 
 MOST_FOLDED_WORLDS = 4096
-# More labels than the two directions of an edge make a variable that is wide and shared.
-MOST_FOLDED_LABELS = 2
+# More guards than the two directions of an edge make a variable that is wide and shared.
+MOST_FOLDED_GUARDS = 2
 # Thirds that add up to 1 leave no mass for "none of them".
 LEAST_LEFTOVER = 1e-12
+
+Test = tuple[int, tuple[int, ...]]  # a variable's position, and some of its states, ascending
 
 
 @dataclass
 class Encoding:
     """Variables, and for each *basic* formula the states in which it holds.
 
-    Every label of the equations is built from basic formulas. One holds if each of its tests
-    does; a test is a variable's position and a set of its states, as bits.
+    Every guard of the equations is built from basic formulas. One holds if each of its tests
+    does.
     """
 
     variables: list[Variable] = field(default_factory=list)
-    tests: dict[int, list[tuple[int, int]]] = field(default_factory=lambda: {TRUE: []})
+    tests: dict[int, list[Test]] = field(default_factory=lambda: {TRUE: []})
 
     def add(self, variable: Variable) -> int:
         self.variables.append(variable)
@@ -38,27 +40,27 @@ class Encoding:
 
 def choose_variables(equations: Equations, fold: bool, binary: bool) -> Encoding:
     """With `binary`, every variable has two states, so that any vtree over bits is valid."""
-    labels, encoding = equations.labels, Encoding()
-    used = {abs(label) for _, label, _ in equations} - {TRUE}
+    guards, encoding = equations.guards, Encoding()
+    used = {abs(guard) for _, guard, _ in equations} - {TRUE}
     if fold:
-        pieces = _single_decision_pieces(labels, used)
-        for cluster in connected_sets({piece: labels.support[piece] for piece in pieces}):
-            if len(cluster) <= (1 if binary else MOST_FOLDED_LABELS):
-                _fold(labels, cluster, encoding, binary)
+        pieces = _single_decision_pieces(guards, used)
+        for cluster in connected_sets({piece: guards.support[piece] for piece in pieces}):
+            if len(cluster) <= (1 if binary else MOST_FOLDED_GUARDS):
+                _fold(guards, cluster, encoding, binary)
     leaves: dict[int, list[int]] = defaultdict(list)
-    for formula in labels.below(used, stop=encoding.tests):
-        if formula in labels.node and formula not in encoding.tests:
-            (leader,) = labels.support[formula]
+    for formula in guards.below(used, stop=encoding.tests):
+        if formula in guards.node and formula not in encoding.tests:
+            (leader,) = guards.support[formula]
             leaves[leader].append(formula)
     for leader, formulas in leaves.items():
-        variable = _plain_variable(labels.program, leader)
+        variable = _plain_variable(guards.program, leader)
         states = {node: state for state, node in enumerate(variable.nodes, 1)}
         if binary and variable.state_count > 2:
             tests = _split(variable, encoding)
         else:
             position = encoding.add(variable)
-            tests = {state: [(position, 1 << state)] for state in states.values()}
-        encoding.tests.update({leaf: tests[states[labels.node[leaf]]] for leaf in formulas})
+            tests = {state: [(position, (state,))] for state in states.values()}
+        encoding.tests.update({leaf: tests[states[guards.node[leaf]]] for leaf in formulas})
     return encoding
 
 
@@ -75,10 +77,10 @@ def _plain_variable(program: GroundProgram, leader: int) -> Variable:
     return Variable(Role.RANDOM, np.array([[leftover, *probabilities]]), (), tuple(nodes))
 
 
-def _split(variable: Variable, encoding: Encoding) -> dict[int, list[tuple[int, int]]]:
+def _split(variable: Variable, encoding: Encoding) -> dict[int, list[Test]]:
     """A chain of two-state variables: state i is the first link that is true."""
-    tests: dict[int, list[tuple[int, int]]] = {}
-    earlier: list[tuple[int, int]] = []
+    tests: dict[int, list[Test]] = {}
+    earlier: list[Test] = []
     for state in range(1, variable.state_count):
         if variable.choices:
             link = Variable(Role.DECISION, np.eye(2), (variable.choices[state - 1],))
@@ -87,28 +89,28 @@ def _split(variable: Variable, encoding: Encoding) -> dict[int, list[tuple[int, 
             split = np.array([[weights[0] + weights[state + 1 :].sum(), weights[state]]])
             link = Variable(Role.RANDOM, split / split.sum() if split.any() else np.eye(1, 2))
         position = encoding.add(link)
-        tests[state] = [*earlier, (position, 0b10)]
-        earlier.append((position, 0b01))
+        tests[state] = [*earlier, (position, (1,))]
+        earlier.append((position, (0,)))
     return tests
 
 
-def _single_decision_pieces(labels: Labels, used: set[int]) -> list[int]:
-    """The largest formulas within the labels that mention at most one decision."""
-    kind = labels.program.kind
+def _single_decision_pieces(guards: Guards, used: set[int]) -> list[int]:
+    """The largest formulas within the guards that mention at most one decision."""
+    kind = guards.program.kind
     single = {
         formula
-        for formula in labels.below(used)
-        if sum(kind[leader] == CHOICE for leader in labels.support[formula]) <= 1
+        for formula in guards.below(used)
+        if sum(kind[leader] == CHOICE for leader in guards.support[formula]) <= 1
     }
-    return [formula for formula in labels.below(used, stop=single) if formula in single]
+    return [formula for formula in guards.below(used, stop=single) if formula in single]
 
 
-def _fold(labels: Labels, formulas: list[int], encoding: Encoding, binary: bool) -> None:
+def _fold(guards: Guards, formulas: list[int], encoding: Encoding, binary: bool) -> None:
     """Replace all that only these formulas mention by one variable over their joint values."""
-    leaders = sorted(frozenset().union(*(labels.support[formula] for formula in formulas)))
+    leaders = sorted(frozenset().union(*(guards.support[formula] for formula in formulas)))
     if len(leaders) < 2:
         return
-    parts = [_plain_variable(labels.program, leader) for leader in leaders]
+    parts = [_plain_variable(guards.program, leader) for leader in leaders]
     decisions = [part for part in parts if part.choices]
     shape = [part.state_count for part in parts]
     if len(decisions) > 1 or math.prod(shape) > MOST_FOLDED_WORLDS:
@@ -119,15 +121,15 @@ def _fold(labels: Labels, formulas: list[int], encoding: Encoding, binary: bool)
     worlds = np.indices(shape).reshape(len(parts), -1)
     weights: Floats = np.ones((1, 1))
     truth: dict[int, Bools] = {}
-    for part, states in zip(parts, worlds, strict=True):
-        weights = weights * part.table[:, states]
-        truth.update({node: states == state for state, node in enumerate(part.nodes, 1)})
+    for part, world in zip(parts, worlds, strict=True):
+        weights = weights * part.table[:, world]
+        truth.update({node: world == state for state, node in enumerate(part.nodes, 1)})
     holds: dict[int, Bools] = {}
-    for formula in labels.below(formulas):
-        if formula in labels.node:
-            holds[formula] = truth[labels.node[formula]]
+    for formula in guards.below(formulas):
+        if formula in guards.node:
+            holds[formula] = truth[guards.node[formula]]
         else:
-            holds[formula] = np.logical_and.reduce([holds[p] for p in labels.parts[formula]])
+            holds[formula] = np.logical_and.reduce([holds[p] for p in guards.parts[formula]])
         holds[-formula] = ~holds[formula]
 
     codes = np.sum([holds[formula] << bit for bit, formula in enumerate(formulas)], axis=0)
@@ -136,5 +138,5 @@ def _fold(labels: Labels, formulas: list[int], encoding: Encoding, binary: bool)
     role = Role.SWITCHED if decisions else Role.RANDOM
     position = encoding.add(Variable(role, table, decisions[0].choices if decisions else ()))
     for bit, formula in enumerate(formulas):
-        mask = sum(1 << state for state, code in enumerate(outcomes) if code >> bit & 1)
-        encoding.tests[formula] = [(position, mask)]
+        states = tuple(state for state, code in enumerate(outcomes) if code >> bit & 1)
+        encoding.tests[formula] = [(position, states)]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from scproblog.circuit.diagram import Vtree
 from scproblog.compiler.decompose import Tree
 from scproblog.compiler.plan import Plan
-from scproblog.compiler.structure import Structure, label_variables
+from scproblog.compiler.structure import Structure, guard_variables
 
 NOWHERE = -1
 
@@ -98,18 +98,18 @@ class Places:
     def __init__(self, plan: Plan, vtree: Vtree) -> None:
         self._equations, self._vtree = plan.equations, vtree
         shared = frozenset(plan.structure.shared.values())
-        variables = label_variables(plan.equations, plan.encoding)
-        self._private = {label: self._common(own - shared) for label, own in variables.items()}
-        self._any = {label: self._common(own) for label, own in variables.items()}
+        variables = guard_variables(plan.equations, plan.encoding)
+        self._private = {guard: self._common(own - shared) for guard, own in variables.items()}
+        self._any = {guard: self._common(own) for guard, own in variables.items()}
 
     def of_atoms(self) -> Mapping[int, int]:
         """Where the last rule that touches each atom has been read."""
         place = dict.fromkeys(self._equations.rules, NOWHERE)
-        for labels in (self._private, self._any):
+        for guards in (self._private, self._any):
             placed = {atom for atom, at in place.items() if at != NOWHERE}
-            for head, label, body in self._equations:
+            for head, guard, body in self._equations:
                 for atom in {head, *map(abs, body)} - placed:
-                    place[atom] = self._common((place[atom], labels[abs(label)]))
+                    place[atom] = self._common((place[atom], guards[abs(guard)]))
         for head in reversed(self._equations.rules):  # bodies tend to come later
             if place[head] == NOWHERE:
                 bodies = (body for _, body in self._equations.rules[head])
@@ -119,7 +119,7 @@ class Places:
     def of_sources(self, atoms: Iterable[int]) -> int:
         """Where the last of these atoms' rules without a body atom has been read."""
         rules = (rule for atom in atoms for rule in self._equations.rules[atom])
-        place = self._common(self._any[abs(label)] for label, body in rules if not body)
+        place = self._common(self._any[abs(guard)] for guard, body in rules if not body)
         return self._vtree.root if place == NOWHERE else place
 
     def _common(self, nodes: Iterable[int]) -> int:

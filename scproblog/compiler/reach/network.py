@@ -12,7 +12,7 @@ from scproblog.arrays import Bools
 from scproblog.circuit.diagram import FULL_CHARGE, Role, Variable
 from scproblog.compiler.partition import connected_sets
 from scproblog.compiler.plan import Plan
-from scproblog.compiler.structure import Group, Structure, label_variables
+from scproblog.compiler.structure import Group, Structure, guard_variables
 from scproblog.program.ground import TRUE
 
 # Beside the atoms: what always holds, and the two goals that a selector can set for its atom.
@@ -31,7 +31,7 @@ class Arc:
 
 @dataclass(frozen=True)
 class Switch:
-    """Variables that labels tie together. Of its states, the first variable's changes slowest."""
+    """Variables that guards tie together. Of its states, the first variable's changes slowest."""
 
     variables: list[int]
     arcs: list[Arc]
@@ -80,23 +80,23 @@ def read_network(plan: Plan, formulas: Sequence[tuple[int, ...]]) -> Network | N
     if not equations.is_linear or set(map(len, formulas)) != {1}:
         return None
     network = Network(list(plan.encoding.variables), [])
-    mentioned = label_variables(equations, plan.encoding)
+    mentioned = guard_variables(equations, plan.encoding)
     switched: dict[int, tuple[Switch, Bools]] = {}
-    for tied in connected_sets({label: own for label, own in mentioned.items() if own}):
+    for tied in connected_sets({guard: own for guard, own in mentioned.items() if own}):
         switch = Switch(sorted(frozenset().union(*map(mentioned.__getitem__, tied))), [])
         if math.prod(network.shape(switch)) > MOST_STATES:
             return None
         network.switches.append(switch)
         truth = _truth(plan, sorted(tied), switch.variables, network.shape(switch))
-        switched.update({label: (switch, states) for label, states in truth.items()})
+        switched.update({guard: (switch, states) for guard, states in truth.items()})
     held = {variable for switch in network.switches for variable in switch.variables}
     network.switches.extend(Switch([v], []) for v in range(len(network.variables)) if v not in held)
-    for head, label, body in equations:
+    for head, guard, body in equations:
         tail = body[0] if body else SOURCE
-        if label == TRUE:
+        if guard == TRUE:
             network.add(Variable(Role.RANDOM, np.ones((1, 1))), Arc(tail, head, np.ones(1, bool)))
         else:
-            switch, states = switched[label]
+            switch, states = switched[guard]
             switch.arcs.append(Arc(tail, head, states))
     # Where switches serve several copies of a network, SDDs keep the copies apart better.
     sizes = np.array([len(switch.atoms) for switch in network.switches])
@@ -112,15 +112,15 @@ def read_network(plan: Plan, formulas: Sequence[tuple[int, ...]]) -> Network | N
 def _truth(
     plan: Plan, formulas: list[int], variables: list[int], shape: list[int]
 ) -> dict[int, Bools]:
-    """Each label's value in each state of their switch. `formulas` has parts first."""
+    """Each guard's value in each state of their switch. `formulas` has parts first."""
     states = dict(zip(variables, np.indices(shape).reshape(len(shape), -1).tolist(), strict=True))
     truth: dict[int, Bools] = {}
     for formula in formulas:
         if formula in plan.encoding.tests:
             tests = plan.encoding.tests[formula]
-            parts = [np.array([mask >> state & 1 for state in states[v]]) for v, mask in tests]
+            parts = [np.array([state in own for state in states[v]]) for v, own in tests]
         else:
-            parts = [truth[part] for part in plan.equations.labels.parts[formula]]
+            parts = [truth[part] for part in plan.equations.guards.parts[formula]]
         truth[formula] = np.all(parts, axis=0)
         truth[-formula] = ~truth[formula]
     return truth

@@ -75,7 +75,7 @@ def test_parts_without_a_decision_hang_off_the_path():
 def test_two_moves_in_turn_visit_all_twelve_arrangements():
     variables = [Variable(Role.RANDOM, np.array([[0.2, 0.3, 0.5]]))] * 3
     manager = Manager(variables, Vtree(((1, 2), (0, 3))), NEVER)
-    root = (manager.states(0, 0b011) & manager.states(1, 0b100)) | manager.states(2, 0b010)
+    root = (manager.states(0, (0, 1)) & manager.states(1, (2,))) | manager.states(2, (1,))
     manager.sdd.garbage_collect()
     tree = LiveVtree(manager)
     fragment, seen = Fragment(tree, tree.root, tree.root.children[1]), []

@@ -1,14 +1,14 @@
-"""Labels: small shared formulas over coins and choices, which rules carry."""
+"""Guards: small shared formulas over coins and choices, which rules carry."""
 
 from collections.abc import Iterable
 
 from scproblog.program.ground import FALSE, NO_GROUP, TRUE, GroundProgram
 
 
-class Labels:
+class Guards:
     """A table of formulas, each stored once and numbered after its parts.
 
-    A label is a formula's number, or minus that for its negation; TRUE and FALSE are labels.
+    A guard is a formula's number, or minus that for its negation; TRUE and FALSE are guards.
     """
 
     def __init__(self, program: GroundProgram) -> None:
@@ -27,12 +27,12 @@ class Labels:
             self.node[self._add(node, frozenset([leader]))] = node
         return self._numbers[node] if literal > 0 else -self._numbers[node]
 
-    def all_of(self, labels: Iterable[int]) -> int:
-        distinct = set(labels)
+    def all_of(self, guards: Iterable[int]) -> int:
+        distinct = set(guards)
         distinct.discard(TRUE)
         if len(distinct) < 2:
             return distinct.pop() if distinct else TRUE
-        if FALSE in distinct or any(-label in distinct for label in distinct):
+        if FALSE in distinct or any(-guard in distinct for guard in distinct):
             return FALSE
         parts = tuple(sorted(distinct))
         if parts not in self._numbers:
@@ -40,12 +40,12 @@ class Labels:
             self.parts[self._add(parts, support)] = parts
         return self._numbers[parts]
 
-    def any_of(self, labels: Iterable[int]) -> int:
-        return -self.all_of(-label for label in labels)
+    def any_of(self, guards: Iterable[int]) -> int:
+        return -self.all_of(-guard for guard in guards)
 
-    def below(self, labels: Iterable[int], stop: Iterable[int] = ()) -> list[int]:
-        """The formulas that the labels are made of, parts first, not looking inside `stop`."""
-        closed, found = set(stop), {abs(label) for label in labels}
+    def below(self, guards: Iterable[int], stop: Iterable[int] = ()) -> list[int]:
+        """The formulas that the guards are made of, parts first, not looking inside `stop`."""
+        closed, found = set(stop), {abs(guard) for guard in guards}
         pending = list(found)
         while pending:
             formula = pending.pop()

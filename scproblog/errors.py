@@ -1,6 +1,10 @@
 """The exceptions that scproblog raises. Infeasibility and limits on a solve are results."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
+
+_MOST_NAMES_SEARCHED = 20_000
 
 
 @dataclass(frozen=True)
@@ -36,3 +40,17 @@ class UnsupportedError(ScProbLogError):
 
 class LimitError(ScProbLogError):
     """A time, memory or size limit stopped a job that has no partial answer."""
+
+
+def unknown_name(what: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among the known ones, with the nearest of those."""
+    import difflib
+
+    candidates = list(islice(known, _MOST_NAMES_SEARCHED))
+    if close := difflib.get_close_matches(str(name), candidates, n=1):
+        advice = f"did you mean {close[0]!r}?"
+    elif candidates:
+        advice = "choose from " + ", ".join(candidates[:8]) + ", ..." * (len(candidates) > 8)
+    else:
+        advice = "there are none"
+    return InputError(f"unknown {what} {name!r}; {advice}")

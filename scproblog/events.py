@@ -1,6 +1,6 @@
 """What a running job tells its caller, who may have to stop it at any moment."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from scproblog.outcome import Outcome
@@ -14,12 +14,12 @@ class Stage:
     allowance: float | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cached:
-    """A costly intermediate result, to be handed back to later jobs on the same program."""
+    """A costly intermediate result, to be handed back with later requests."""
 
-    key: Hashable
-    value: object
+    topic: str
+    pickled: bytes
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What a solve knows at one moment, by position; the API puts the user's names back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from scproblog.arrays import Bools, Floats
@@ -65,6 +65,15 @@ class Outcome:
     conflict: tuple[str, ...] = ()  # a minimal set of constraints and evidence, if infeasible
     estimate: Estimate | None = None
     sizes: Mapping[str, int] = field(default_factory=dict)
+    log_evidence: float | None = None  # where only probabilities were asked for
+
+    def after(self, setback: str) -> "Outcome":
+        """With what went before at the start of its reason."""
+        return replace(self, reason=joined(setback, self.reason))
+
+
+def joined(*reasons: str) -> str:
+    return "; ".join(filter(None, reasons))
 
 
 def relative_gap(objective: float, bound: float) -> float:

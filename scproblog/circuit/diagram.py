@@ -1,4 +1,4 @@
-"""Compiled SDDs: a circuit with the variables and the vtree that it respects."""
+"""Compiled formulas: a circuit with its variables, and the vtree that it may respect."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -97,23 +97,14 @@ class Automaton:
 
 @dataclass(frozen=True, eq=False)
 class Diagram:
-    """SDDs that share nodes. There is always at least one variable.
+    """A circuit with a root for each formula, whose inputs are the states of variables.
 
-    `scope[n]` is the vtree node of circuit node n, or -1 for ZERO and ONE. A gate at a leaf is a
-    set of states, with elements (input, ONE). A gate at a join has elements (prime, sub): the
-    primes exclude each other and lie within the left child, the subs within the right child or
-    are ONE. Elements whose sub is false are left out. The circuit is not smooth.
-
-    A diagram that has the `automaton` of its formulas' sum was made from that, and holds no SDDs:
-    its gates have no scope.
+    There is always at least one variable, and every root is linear in the states of each.
     """
 
     circuit: Circuit
     variables: tuple[Variable, ...]
-    vtree: Vtree
-    scope: Ints
     roots: Ints
-    automaton: Automaton | None = None
 
     @cached_property
     def first_state(self) -> Ints:
@@ -144,3 +135,25 @@ class Diagram:
         entries, *columns = np.nonzero(taken[choices])
         result[(inputs[entries], *columns)] = weights[entries]
         return result
+
+
+@dataclass(frozen=True, eq=False)
+class Sdd(Diagram):
+    """Sentential decision diagrams that share nodes.
+
+    `scope[n]` is the vtree node of circuit node n, or -1 for ZERO and ONE. A gate at a leaf is a
+    set of states, with elements (input, ONE). A gate at a join has elements (prime, sub): the
+    primes exclude each other and lie within the left child, the subs within the right child or
+    are ONE. Elements whose sub is false are left out. The circuit is not smooth.
+    """
+
+    vtree: Vtree
+    scope: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class AutomatonDiagram(Diagram):
+    """The circuit of the tree automaton that accepts the sum of the formulas."""
+
+    vtree: Vtree
+    automaton: Automaton

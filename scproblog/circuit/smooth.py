@@ -9,10 +9,10 @@ from itertools import pairwise
 from scproblog.arrays import Ints
 from scproblog.circuit.builder import CircuitBuilder
 from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO, Circuit
-from scproblog.circuit.diagram import Diagram
+from scproblog.circuit.diagram import Sdd
 
 
-def smooth(diagram: Diagram) -> tuple[Circuit, Ints]:
+def smooth(diagram: Sdd) -> tuple[Circuit, Ints]:
     """A smooth circuit on the same inputs, and the nodes of the diagram's roots in it.
 
     A skipped stretch of the vtree costs gates in the logarithm of its length.
@@ -26,7 +26,7 @@ def smooth(diagram: Diagram) -> tuple[Circuit, Ints]:
 
 
 class _Smoother:
-    def __init__(self, diagram: Diagram) -> None:
+    def __init__(self, diagram: Sdd) -> None:
         self.builder = CircuitBuilder(diagram.circuit.input_count)
         self._circuit, self._vtree = diagram.circuit, diagram.vtree
         self._scope: list[int] = diagram.scope.tolist()

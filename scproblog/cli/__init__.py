@@ -20,8 +20,8 @@ class Exit(IntEnum):
 
 
 _GROUND = ["language.grounder", "compiler.build"]
-_SOLVE = ["pipeline"]
-_INFER = [*_GROUND, "inference"]
+_SOLVE = ["pipeline.solving"]
+_INFER = [*_GROUND, "pipeline.marginals"]
 # Each command's purpose, and what its worker imports while this process loads the command.
 _COMMANDS = {
     "solve": ("find the best strategy of a program or an influence diagram", _GROUND + _SOLVE),

@@ -1,4 +1,4 @@
-"""Turns PySDD's nodes into a `Diagram`, so that nothing downstream sees PySDD."""
+"""Turns PySDD's nodes into a `Sdd`, so that nothing downstream sees PySDD."""
 
 from collections.abc import Sequence
 
@@ -7,19 +7,19 @@ import numpy as np
 from scproblog.arrays import offsets
 from scproblog.circuit.builder import CircuitBuilder
 from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO
-from scproblog.circuit.diagram import Diagram, Vtree
+from scproblog.circuit.diagram import Sdd, Vtree
 from scproblog.compiler.manager import Manager, Node
 from scproblog.compiler.vtrees import VtreeBuilder
 
 
-def export(manager: Manager, roots: Sequence[Node]) -> Diagram:
+def export(manager: Manager, roots: Sequence[Node]) -> Sdd:
     """The roots under the manager's present vtree, in which each unit must be whole."""
     exporter = _Exporter(manager)
     numbers = [exporter.number(root) for root in roots]
     circuit, renumbered = exporter.builder.build()
     scope = np.empty(circuit.node_count, np.int32)
     scope[renumbered] = exporter.scope
-    return Diagram(circuit, tuple(manager.variables), exporter.vtree, scope, renumbered[numbers])
+    return Sdd(circuit, tuple(manager.variables), renumbered[numbers], exporter.vtree, scope)
 
 
 def read_vtree(manager: Manager) -> tuple[Vtree, dict[int, int]]:

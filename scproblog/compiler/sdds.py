@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scproblog.circuit.diagram import Diagram, Vtree
+from scproblog.circuit.diagram import Sdd, Vtree
 from scproblog.clock import Deadline
 from scproblog.compiler import smp
 from scproblog.compiler.build import Build
@@ -23,7 +23,7 @@ def compile_sdds(
     give_up: bool,
     deadline: Deadline,
     emit: Emit,
-) -> Diagram:
+) -> Sdd:
     def on(vtree: Vtree) -> tuple[Manager, list[Node]]:
         return Build(plan, vtree, formulas, indicators, layout).sdds(deadline)
 

@@ -8,15 +8,15 @@ import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
 from scproblog.circuit.circuit import Circuit
-from scproblog.circuit.diagram import Diagram
+from scproblog.circuit.conditioning import formulas
+from scproblog.circuit.diagram import Sdd
 from scproblog.circuit.evaluate import evaluate
-from scproblog.circuit.semirings import LOG_PROBABILITY, POSSIBILITY
+from scproblog.circuit.semirings import POSSIBILITY
 from scproblog.circuit.smooth import smooth
-from scproblog.circuit.task import SMALLEST_SAFE_PROBABILITY
+from scproblog.context import Context
 from scproblog.errors import LimitError
-from scproblog.events import Emit, Stage
 from scproblog.inference.states import States
-from scproblog.program.ground import ATOM, TRUE, UNUSED, GroundProgram
+from scproblog.program.ground import ATOM, UNUSED, GroundProgram
 from scproblog.runtime.runner import Runner
 
 # Values held at once when many weight vectors are evaluated: few enough to stay in the cache,
@@ -30,7 +30,7 @@ class Compiled:
     """A diagram whose first root is the evidence, and each later one a literal with it."""
 
     states: States
-    diagram: Diagram
+    diagram: Sdd
 
     @classmethod
     def of(
@@ -44,8 +44,8 @@ class Compiled:
     ) -> "Compiled":
         """`given` literals are built in; evidence on `observable` ones is set by weights."""
         watched = sorted({abs(lit) for lit in observable if program.kind[abs(lit)] == ATOM})
-        job = program, formulas(literals, given), watched, runner.options.exact
-        return cls(States(program, watched), runner.call(_compile, *job))
+        diagram = runner.ask(_Compile(program, formulas(literals, given), watched))
+        return cls(States(program, watched), diagram)
 
     @cached_property
     def input_states(self) -> Ints:
@@ -69,39 +69,34 @@ class Compiled:
         return holds[self.diagram.roots[0]] & shares.all(axis=0)
 
 
-def formulas(literals: Sequence[int], given: Sequence[int]) -> list[tuple[int, ...]]:
-    """The evidence, and then each literal with it."""
-    return [tuple(given) or (TRUE,), *((literal, *given) for literal in literals)]
+@dataclass(frozen=True)
+class _Compile:
+    program: GroundProgram
+    wanted: list[tuple[int, ...]]
+    watched: list[int]
 
+    def run(self, context: Context) -> Sdd:
+        from scproblog.compiler import TooWideError
+        from scproblog.pipeline.compiling import new_diagram
 
-def _compile(
-    program: GroundProgram,
-    wanted: list[tuple[int, ...]],
-    watched: list[int],
-    exact: bool,
-    emit: Emit,
-) -> Diagram:
-    emit(Stage("compile"))
-    from scproblog.compiler import TooWideError, compile_program
-
-    try:
-        return compile_program(program, wanted, fold=False, indicators=watched, give_up=not exact)
-    except TooWideError as error:
-        cause = error.message.partition(";")[0]
-        raise LimitError(
-            f"{cause}, and this needs a circuit; use a smaller part of the program, "
-            "or try anyway with --exact (only `solve` and plain `infer` can sample)"
-        ) from error
-
-
-def conditional(diagram: Diagram, inputs: Floats) -> tuple[Floats, Floats]:
-    """The probability of each later root given the first, and the first's log-probability."""
-    roots = evaluate(diagram.circuit, inputs)[diagram.roots]
-    if np.all(roots[0] > SMALLEST_SAFE_PROBABILITY):
-        return np.minimum(roots[1:] / roots[0], 1.0), np.log(roots[0])
-    logs = evaluate(diagram.circuit, LOG_PROBABILITY.weigh(inputs), LOG_PROBABILITY)[diagram.roots]
-    with np.errstate(invalid="ignore"):
-        return np.minimum(np.exp(logs[1:] - logs[0]), 1.0), logs[0]
+        give_up = not context.options.exact
+        try:
+            diagram = new_diagram(
+                self.program,
+                self.wanted,
+                context,
+                give_up=give_up,
+                fold=False,
+                indicators=self.watched,
+            )
+        except TooWideError as error:
+            cause = error.message.partition(";")[0]
+            raise LimitError(
+                f"{cause}, and this needs a circuit; use a smaller part of the program, "
+                "or try anyway with --exact (only `solve` and plain `infer` can sample)"
+            ) from error
+        assert isinstance(diagram, Sdd)
+        return diagram
 
 
 def chunks(height: int, columns: int) -> Iterator[slice]:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from scproblog.arrays import Bools, Floats
+from scproblog.circuit.conditioning import conditional
 from scproblog.circuit.evaluate import Values
 from scproblog.circuit.semirings import COUNTING, LOG_PROBABILITY, Semiring
 from scproblog.errors import InputError
 from scproblog.files import StrPath
 from scproblog.inference.algebra import Label, Worlds
 from scproblog.inference.answers import Marginals, Totals, World
-from scproblog.inference.compiled import Compiled, chunks, conditional
+from scproblog.inference.compiled import Compiled, chunks
 from scproblog.inference.conflict import impossible_evidence, minimal_conflict
 from scproblog.inference.question import (
     AllDecisions,

@@ -7,7 +7,7 @@ Walking down from both at once does, as the two walks soon meet.
 from functools import cache
 
 from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO
-from scproblog.circuit.diagram import Diagram
+from scproblog.circuit.diagram import Sdd
 from scproblog.circuit.evaluate import evaluate
 from scproblog.linear.affine import Form, Interval, span, subtract
 from scproblog.linear.network import Network, Switch
@@ -20,7 +20,7 @@ _Matching = list[tuple[float, _Pair]]
 
 
 class Differences:
-    def __init__(self, network: Network, diagram: Diagram) -> None:
+    def __init__(self, network: Network, diagram: Sdd) -> None:
         self._units, self._diagram = network.units, diagram
         idle = evaluate(diagram.circuit, diagram.idle_inputs).tolist()
         self._intervals = {node: (p, p) for node, p in enumerate(idle)} | network.intervals({})

@@ -1,5 +1,6 @@
 """Columns and rows for the units of a network."""
 
+from scproblog.circuit.diagram import Sdd
 from scproblog.circuit.task import Task
 from scproblog.linear.affine import CONSTANT, Form, Interval, combine, is_constant, span, subtract
 from scproblog.linear.differences import Differences
@@ -42,6 +43,7 @@ class _Encoder:
 
     def __init__(self, builder: ModelBuilder, task: Task) -> None:
         self.builder, network = builder, Network.of(task)
+        assert isinstance(task.diagram, Sdd)
         self.differences = Differences(network, task.diagram)
         self.merged, self.members = merge(network)
         self.intervals = self.merged.intervals({})

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from scproblog.circuit.circuit import FIRST_INPUT, ONE
-from scproblog.circuit.diagram import Diagram, Role
+from scproblog.circuit.diagram import Role, Sdd
 from scproblog.circuit.evaluate import evaluate
 from scproblog.circuit.task import Row, Task
 from scproblog.linear.affine import CONSTANT, Form, Interval, span
@@ -62,6 +62,7 @@ class Network:
     def of(cls, task: Task) -> "Network":
         """One unit for each node of the circuit that depends on a choice."""
         rows = [task.objective, *task.rows]
+        assert isinstance(task.diagram, Sdd)
         folder = _Folder(task.diagram)
         used = task.diagram.circuit.cone(np.concatenate([row.nodes for row in rows]).astype(int))
         for node in np.flatnonzero(used).tolist():
@@ -89,7 +90,7 @@ def factor_span(probability: Form, intervals: dict[int, Interval]) -> Interval:
 class _Folder:
     """Units have the numbers of their nodes; those without a node are numbered after them."""
 
-    def __init__(self, diagram: Diagram) -> None:
+    def __init__(self, diagram: Sdd) -> None:
         self.diagram = diagram
         self.units: dict[int, Unit] = {}
         self.next_number = diagram.circuit.node_count
@@ -161,7 +162,7 @@ class _Folder:
 
 
 def _single_variable_nodes(
-    diagram: Diagram, constants: list[float]
+    diagram: Sdd, constants: list[float]
 ) -> tuple[list[int], dict[int, list[float]]]:
     """The one variable whose choices each node depends on, and such nodes' values by option."""
     circuit = diagram.circuit

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from numbers import Real
 
 import numpy as np
@@ -10,8 +9,7 @@ from numpy.typing import ArrayLike
 
 from scproblog.arrays import Floats
 from scproblog.errors import InputError
-
-_MOST_NAMES_SEARCHED = 20_000
+from scproblog.errors import unknown_name as unknown_name
 
 
 def as_vector(values: ArrayLike, what: str) -> Floats:
@@ -56,20 +54,6 @@ def require_distinct(names: Sequence[str], what: str) -> None:
             if name in seen:
                 raise InputError(f"the name {name!r} is given to two {what}; rename one")
             seen.add(name)
-
-
-def unknown_name(what: str, name: object, known: Iterable[str]) -> InputError:
-    """The error for a name that is not among the known ones, with the nearest of those."""
-    import difflib
-
-    candidates = list(islice(known, _MOST_NAMES_SEARCHED))
-    if close := difflib.get_close_matches(str(name), candidates, n=1):
-        advice = f"did you mean {close[0]!r}?"
-    elif candidates:
-        advice = "choose from " + ", ".join(candidates[:8]) + ", ..." * (len(candidates) > 8)
-    else:
-        advice = "there are none"
-    return InputError(f"unknown {what} {name!r}; {advice}")
 
 
 def _require(valid: np.ndarray, values: Floats, rule: str) -> None:

@@ -1,27 +1,25 @@
 """A model: how it is loaded, and the questions that it answers."""
 
-import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, Unpack
 
 import numpy as np
 
 from scproblog.errors import InputError, Location
 from scproblog.files import StrPath
 from scproblog.language.source import Source, read_source
-from scproblog.modelling import jobs
-from scproblog.modelling.checks import unknown_name
 from scproblog.modelling.expressions import Literal
 from scproblog.modelling.result import Result
 from scproblog.modelling.source import GivenProblem, ProgramText
 from scproblog.modelling.statement import Statement
 from scproblog.modelling.strategies import Decision, Strategy, fixings, strategy_array
-from scproblog.options import Options
-from scproblog.outcome import Outcome, Status, Stop
+from scproblog.options import EvaluateOptions, ExportOptions, LimitOptions, Options, SolveOptions
+from scproblog.outcome import Outcome, Status, Stop, joined
+from scproblog.pipeline.requests import Evaluate, Export, Solve, SolveEveryBudget
 from scproblog.program.problem import Problem, budget_constraint
 from scproblog.runtime.runner import OnProgress, Runner
 from scproblog.runtime.supervisor import StoppedError
@@ -49,9 +47,11 @@ class Model(Statement):
     def from_problem(cls, problem: Problem) -> Self:
         return cls(GivenProblem(problem))
 
-    def instances(self, pattern: str, **options: Any) -> dict[str, Literal]:
+    def instances(self, pattern: str, **options: Unpack[LimitOptions]) -> dict[str, Literal]:
         """The ground instances of an atom of the loaded program, such as `buys(_)`, by name."""
-        found = self.grounding([pattern], _runner(options)).requested[pattern]
+        found = self.grounding([pattern], Runner(Options.of(options, LimitOptions))).requested[
+            pattern
+        ]
         return {name: self.atom(name) for name in found}
 
     def problem(self, budget: float | None = None, runner: Runner | None = None) -> Problem:
@@ -73,7 +73,7 @@ class Model(Statement):
         start: Strategy | None = None,
         fix: Mapping[Decision, bool] | None = None,
         progress: OnProgress | None = None,
-        **options: Any,
+        **options: Unpack[SolveOptions],
     ) -> Result:
         """The best strategy, or at a limit or on Ctrl-C the best so far.
 
@@ -88,26 +88,26 @@ class Model(Statement):
         progress
             Called with a `Progress` at each new stage, incumbent and bound.
         """
-        runner, problem = _runner(options, progress), None
+        runner, problem = Runner(Options.of(options), progress), None
         with _Stops(runner):
             problem = self.problem(budget, runner)
             fixed = fixings(problem.program, fix or {})
             problem = replace(problem, constraints=(*problem.constraints, *fixed))
             known = None if start is None else strategy_array(problem.program, start)
-            runner.record(self._run(runner, "solve", (problem,), (known,)))
+            runner.record(runner.ask(Solve(problem, known), self._cache))
         return Result.of(problem, runner.outcome, runner.seconds)
 
     def solve_every_budget(
-        self, most: int, *, progress: OnProgress | None = None, **options: Any
+        self, most: int, *, progress: OnProgress | None = None, **options: Unpack[SolveOptions]
     ) -> list[Result]:
         """One result for each budget from 0 to `most`, from one compilation."""
         if not (isinstance(most, Real) and 0 <= most <= _MOST_BUDGETS and most == int(most)):
             raise InputError(f"the budget must be a whole number from 0 to {_MOST_BUDGETS}")
-        runner, problem, outcomes = _runner(options, progress), None, None
+        runner, problem, outcomes = Runner(Options.of(options), progress), None, None
         with _Stops(runner):
             problem = self.problem(most, runner)
             free = replace(problem, constraints=problem.constraints[:-1])
-            outcomes = self._run(runner, "solve_every_budget", (free, int(most)))
+            outcomes = runner.ask(SolveEveryBudget(free, int(most)), self._cache)
         seconds = runner.seconds
         if outcomes is None:
             outcomes = [*runner.finished, *_unfinished(runner, int(most))]
@@ -122,14 +122,14 @@ class Model(Statement):
         budget: float | None = None,
         *,
         progress: OnProgress | None = None,
-        **options: Any,
+        **options: Unpack[EvaluateOptions],
     ) -> Result:
         """What a given strategy achieves. If infeasible, `conflict` names what it violates."""
-        runner, problem = _runner(options, progress), None
+        runner, problem = Runner(Options.of(options, EvaluateOptions), progress), None
         with _Stops(runner):
             problem = self.problem(budget, runner)
             taken = strategy_array(problem.program, strategy)
-            runner.record(self._run(runner, "evaluate_strategy", (problem, taken)))
+            runner.record(runner.ask(Evaluate(problem, taken), self._cache))
         return Result.of(problem, runner.outcome, runner.seconds)
 
     def export(
@@ -138,40 +138,17 @@ class Model(Statement):
         budget: float | None = None,
         *,
         progress: OnProgress | None = None,
-        **options: Any,
+        **options: Unpack[ExportOptions],
     ) -> None:
         """Write the mixed-integer model as LP or MPS, by the suffix, without solving it."""
         if Path(path).suffix.lower() not in (".lp", ".mps"):
             raise InputError("end the name in .lp or .mps to pick a format", Location(str(path)))
-        runner = _runner(options, progress)
-        problem = self.problem(budget, runner)
-        arguments = problem, runner.options, runner.deadline, self._cache, Path(path)
-        runner.call(jobs.export, *arguments, cache=self._cache)
+        runner = Runner(Options.of(options, ExportOptions), progress)
+        runner.ask(Export(self.problem(budget, runner), Path(path)), self._cache)
 
     def __repr__(self) -> str:
         origin = f" of {self._source.source.name}" if isinstance(self._source, ProgramText) else ""
         return f"<Model{origin} with {len(self._constraints)} constraints added in Python>"
-
-    def _run(self, runner: Runner, function: str, before: tuple, after: tuple = ()) -> Any:
-        """Call the pipeline, and once more to sample if `auto` was stopped while compiling."""
-
-        def attempt(options: Options) -> Any:
-            listed = (*before, options, runner.deadline), self._cache, after
-            return runner.call(jobs.in_pipeline, function, *listed, cache=self._cache)
-
-        options = runner.options
-        try:
-            return attempt(options)
-        except StoppedError as stopped:
-            # An incumbent from an earlier diagram is exact, which is worth more than an estimate.
-            empty_handed = stopped.stage == "compile" and runner.outcome.taken is None
-            if not (options.may_sample and empty_handed) or runner.deadline.passed:
-                raise
-            runner.finished.clear()
-            answer = attempt(replace(options, solver="sample"))
-            if isinstance(answer, Outcome):
-                return replace(answer, reason=_joined(str(stopped), answer.reason))
-            return answer
 
 
 class _Stops:
@@ -191,20 +168,8 @@ class _Stops:
         else:
             return False
         last = self.runner.outcome
-        self.runner.outcome = replace(last, stop=stop, reason=_joined(last.reason, cause))
+        self.runner.outcome = replace(last, stop=stop, reason=joined(last.reason, cause))
         return True
-
-
-def _runner(options: Mapping[str, Any], progress: OnProgress | None = None) -> Runner:
-    known = [field.name for field in dataclasses.fields(Options)]
-    for name in options:
-        if name not in known:
-            raise unknown_name("option", name, known)
-    return Runner(Options(**options), progress)
-
-
-def _joined(*reasons: str) -> str:
-    return "; ".join(filter(None, reasons))
 
 
 def _unfinished(runner: Runner, most: int) -> list[Outcome]:

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
+from scproblog.context import Context
 from scproblog.errors import InputError
-from scproblog.events import Emit, Stage
+from scproblog.events import Stage
 from scproblog.language import Grounding, ground_text
 from scproblog.language.names import canonical
 from scproblog.language.source import Source
@@ -31,7 +33,7 @@ class ProgramText:
             if not missing:
                 return known
             missing += known.requested
-        self.grounding = runner.call(_ground, self.source, self.allow_python, self.folder, missing)
+        self.grounding = runner.ask(_Ground(self.source, self.allow_python, self.folder, missing))
         return self.grounding
 
 
@@ -70,15 +72,20 @@ def literal_in(grounding: Grounding, text: str) -> int:
     return next(iter(instances.values()))
 
 
-def _ground(
-    source: Source, allow_python: bool, folder: str, atoms: list[str], emit: Emit
-) -> Grounding:
-    emit(Stage("ground"))
-    os.chdir(folder)
-    return ground_text(
-        source.text,
-        name=source.name,
-        directory=source.directory,
-        allow_python=allow_python,
-        atoms=atoms,
-    )
+@dataclass(frozen=True)
+class _Ground:
+    source: Source
+    allow_python: bool
+    folder: str
+    atoms: list[str]
+
+    def run(self, context: Context) -> Grounding:
+        context.emit(Stage("ground"))
+        os.chdir(self.folder)
+        return ground_text(
+            self.source.text,
+            name=self.source.name,
+            directory=self.source.directory,
+            allow_python=self.allow_python,
+            atoms=self.atoms,
+        )

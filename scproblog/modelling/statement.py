@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from scproblog.arrays import Bools, Ints
+from scproblog.context import Cache
 from scproblog.errors import InputError
 from scproblog.language.grounding import Grounding
 from scproblog.modelling.checks import as_bounds, as_names, require_distinct, unknown_name
@@ -17,7 +18,7 @@ from scproblog.modelling.program import Program
 from scproblog.modelling.source import GivenProblem, ProgramText, instances_in, literal_in
 from scproblog.program.ground import GroundProgram
 from scproblog.program.problem import Constraint, Observation, Problem, WeightedSum
-from scproblog.runtime.runner import Cache, Runner
+from scproblog.runtime.runner import Runner
 
 Bound = TypeVar("Bound", float, float | None)
 
@@ -38,7 +39,7 @@ class Statement(Program):
         self._queries: dict[str, int] = {}
         self._parts: tuple[GroundProgram, GroundProgram | None] | None = None
         self._joint: GroundProgram
-        self._cache: Cache = {}  # what was compiled from `_joint`
+        self._cache = Cache()  # what was compiled from `_joint`
 
     def maximize(self, objective: Expression | float) -> None:
         """Replace the objective."""
@@ -149,7 +150,7 @@ class Statement(Program):
             joint = join(base, own, numbering)
             if own.choice_names:
                 require_distinct(joint.choice_names, "decisions (Model.atom finds a loaded one)")
-        self._parts, self._joint, self._cache = (own, base), joint, {}
+        self._parts, self._joint, self._cache = (own, base), joint, Cache()
 
     def _used(self, own: GroundProgram) -> Bools:
         """For each of the model's own nodes, whether a rule or the statement mentions it."""

@@ -5,10 +5,11 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from scproblog.circuit.diagram import AutomatonDiagram
 from scproblog.compiler import Layout, screen
 from scproblog.errors import LimitError, UnsupportedError
-from scproblog.pipeline.dispatch import ANY_LAYOUT, run_solver, solver_named
-from scproblog.pipeline.job import Job
+from scproblog.pipeline.engines import ENGINES, run_engine
+from scproblog.pipeline.job import ANY_LAYOUT, Job
 from scproblog.solvers import local_search
 
 # Strategies times circuit elements that enumeration gets through in a few hundredths of a second.
@@ -34,12 +35,11 @@ def solve_automatically(job: Job) -> None:
     endless = job.options.time_limit is None and not job.options.exact
     patience = job.deadline.within(PATIENCE_SECONDS if endless else math.inf)
     for attempt in _attempts(job):
-        job.solver, job.reason = attempt.solver, "; ".join([*stalled, attempt.reason])
-        solver = solver_named(attempt.solver, job.options)
+        if ENGINES[attempt.solver].obstacle(job):
+            continue
+        job.reason = "; ".join([*stalled, attempt.reason])
         try:
-            search = job.search(job.compile(solver.layouts, give_up=True))
-            search.deadline = patience.within(attempt.seconds)
-            run_solver(solver, search)
+            run_engine(attempt.solver, job, patience.within(attempt.seconds))
             why = "it made too little progress"
         except (UnsupportedError, LimitError) as error:
             why = error.message
@@ -61,7 +61,8 @@ def _attempts(job: Job) -> Iterator[_Attempt]:
     compiled = job.compile(layouts, give_up=job.options.may_sample)
     if 2.0 ** min(count, 100) * (compiled.diagram.circuit.size + count) <= QUICK_ENUMERATION:
         yield _Attempt("enumerate", "there are few strategies")
-    automaton = compiled.diagram.automaton
+    diagram = compiled.diagram
+    automaton = diagram.automaton if isinstance(diagram, AutomatonDiagram) else None
     narrow = automaton is None or max(automaton.class_counts) <= PARETO_CLASSES
     if formulation.is_coverage and narrow:
         seconds = BNB_SECONDS + BNB_PER_COMPILE * (time.monotonic() - started)
@@ -73,9 +74,6 @@ def _attempts(job: Job) -> Iterator[_Attempt]:
         yield _Attempt("bnb", "it is a coverage problem")
     local_search.improve(job.search(compiled), swaps=200)
     if count > 24:
-        from scproblog.solvers import mip
-
-        if mip.unavailable("gurobi") is None:
-            yield _Attempt("gurobi", "a MIP takes any problem")
+        yield _Attempt("gurobi", "a MIP takes any problem")
         yield _Attempt("highs", "a MIP takes any problem")
     yield _Attempt("enumerate", "it takes any problem")

@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 from scproblog.circuit.circuit import ONE
-from scproblog.clock import Deadline
 from scproblog.compiler import Layout
+from scproblog.context import Context
 from scproblog.errors import LimitError
-from scproblog.events import Emit, Finished
-from scproblog.options import Options
+from scproblog.events import Finished
 from scproblog.outcome import Outcome, Status
-from scproblog.pipeline.job import Cache, Job
+from scproblog.pipeline.job import Job
 from scproblog.pipeline.solving import best_outcome
 from scproblog.program.problem import Problem, budget_constraint
 from scproblog.solvers import pareto
@@ -17,9 +16,7 @@ from scproblog.solvers.local_search import drop_needless
 from scproblog.solvers.search import StalledError
 
 
-def solve_every_budget(
-    problem: Problem, most: int, options: Options, deadline: Deadline, cache: Cache, emit: Emit
-) -> list[Outcome]:
+def solve_every_budget(problem: Problem, most: int, context: Context) -> list[Outcome]:
     """Budgets 0 to `most`, in one run of Pareto DP if it can, and otherwise one by one.
 
     The budget is last among each outcome's constraint values.
@@ -29,17 +26,16 @@ def solve_every_budget(
         constraint = budget_constraint(problem.program, budget)
         return replace(problem, constraints=(*problem.constraints, constraint))
 
-    if options.solver in ("auto", "pareto"):
-        job = Job(within(most), options, deadline, cache, emit)
-        if outcomes := _in_one_run(job, most):
-            return outcomes
+    may_take_one_run = context.options.solver in ("auto", "pareto")
+    if may_take_one_run and (outcomes := _in_one_run(Job(within(most), context), most)):
+        return outcomes
     outcomes = []
     for budget in range(most + 1):
         start = outcomes[-1].taken if outcomes else None
-        outcomes.append(best_outcome(within(budget), options, deadline, cache, start, emit))
+        outcomes.append(best_outcome(within(budget), context, start))
         if outcomes[-1].estimate is not None:  # compiling would only fail again
-            options = replace(options, solver="sample")
-        emit(Finished(outcomes[-1]))
+            context = replace(context, options=replace(context.options, solver="sample"))
+        context.emit(Finished(outcomes[-1]))
     return outcomes
 
 

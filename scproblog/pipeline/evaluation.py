@@ -3,20 +3,15 @@
 from dataclasses import replace
 
 from scproblog.arrays import Bools
-from scproblog.clock import Deadline
-from scproblog.errors import LimitError
-from scproblog.events import Emit, Stage
-from scproblog.options import Options
+from scproblog.context import Context
 from scproblog.outcome import Outcome, Status
-from scproblog.pipeline.dispatch import ANY_LAYOUT
-from scproblog.pipeline.formulation import Compiled, Formulation
-from scproblog.pipeline.job import Cache, Job
+from scproblog.pipeline.compiling import exactly_or_sampled
+from scproblog.pipeline.formulation import FormulaRoots, Formulation
+from scproblog.pipeline.job import ANY_LAYOUT, Job
 from scproblog.program.problem import Problem
 
 
-def evaluate_strategy(
-    problem: Problem, taken: Bools, options: Options, deadline: Deadline, cache: Cache, emit: Emit
-) -> Outcome:
+def evaluate_strategy(problem: Problem, taken: Bools, context: Context) -> Outcome:
     """If the strategy is infeasible, `conflict` names what it breaks."""
     names = problem.program.choice_names
     broken = tuple(
@@ -26,16 +21,13 @@ def evaluate_strategy(
     )
     if broken:
         return Outcome(Status.INFEASIBLE, solver="evaluate", conflict=broken)
-    if options.solver != "sample":
-        try:
-            return _exactly(Job(problem, options, deadline, cache, emit), taken)
-        except LimitError:
-            if not options.may_sample:
-                raise
-    from scproblog import sampling
 
-    emit(Stage("sample"))
-    return sampling.estimate(problem, taken, options, deadline)
+    def sampled() -> Outcome:
+        from scproblog import sampling
+
+        return sampling.estimate(problem, taken, context.options, context.deadline)
+
+    return exactly_or_sampled(context, lambda: _exactly(Job(problem, context), taken), sampled)
 
 
 def _exactly(job: Job, taken: Bools) -> Outcome:
@@ -54,6 +46,6 @@ def _exactly(job: Job, taken: Bools) -> Outcome:
     return replace(outcome, status=Status.INFEASIBLE, conflict=broken)
 
 
-def _holds(problem: Problem, compiled: Compiled, taken: Bools) -> bool:
+def _holds(problem: Problem, compiled: FormulaRoots, taken: Bools) -> bool:
     _, violation = Formulation(problem).task(compiled).score(taken)
     return bool(violation == 0)

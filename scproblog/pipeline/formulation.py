@@ -20,7 +20,7 @@ Formula = tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Compiled:
+class FormulaRoots:
     diagram: Diagram
     roots: dict[Formula, int]
 
@@ -62,7 +62,7 @@ class Formulation:
             and bool(np.all(weights[self._compiled_terms(self.problem.objective)] >= 0))
         )
 
-    def task(self, compiled: Compiled) -> Task:
+    def task(self, compiled: FormulaRoots) -> Task:
         """Evidence that no decision affects is divided out of the weights."""
         problem, diagram = self.problem, compiled.diagram
         given, scale = compiled.roots[self.evidence] if self.evidence else ONE, 1.0
@@ -98,7 +98,7 @@ class Formulation:
             given=given,
         )
 
-    def measure(self, compiled: Compiled, taken: Bools) -> tuple[float, Floats, Floats]:
+    def measure(self, compiled: FormulaRoots, taken: Bools) -> tuple[float, Floats, Floats]:
         """A strategy's objective, constraint values and query probabilities, from the circuit."""
         rows = [self._row(total, compiled, 1.0) for total in self._totals]
         given = compiled.roots[self.evidence] if self.evidence else ONE
@@ -117,7 +117,7 @@ class Formulation:
         stochastic = counted & (self.program.kind[nodes] != CHOICE)
         return counted if self.evidence_varies and stochastic.any() else stochastic
 
-    def _row(self, total: WeightedSum, compiled: Compiled, scale: float) -> Row:
+    def _row(self, total: WeightedSum, compiled: FormulaRoots, scale: float) -> Row:
         stochastic = self._compiled_terms(total)
         roots = [
             compiled.roots[(literal, *self.evidence)]

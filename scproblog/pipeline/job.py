@@ -2,23 +2,20 @@
 
 import math
 import time
-from collections.abc import MutableMapping
 from dataclasses import replace
-from typing import Any
 
 from scproblog.arrays import Bools
-from scproblog.clock import Deadline
-from scproblog.compiler import Layout, compile_program
-from scproblog.events import Cached, Emit, Stage
-from scproblog.options import Options
+from scproblog.compiler import Layout
+from scproblog.context import Context
+from scproblog.events import Stage
 from scproblog.outcome import Outcome, Status, Stop
-from scproblog.pipeline.formulation import Compiled, Formulation
+from scproblog.pipeline.compiling import compile_formulas
+from scproblog.pipeline.formulation import FormulaRoots, Formulation
 from scproblog.program.problem import Problem
 from scproblog.solvers.local_search import drop_needless
 from scproblog.solvers.search import Search
 
-Cache = MutableMapping[Any, Any]
-
+ANY_LAYOUT = tuple(Layout)
 # A bound alone is reported at most this often, in seconds.
 REPORT_INTERVAL = 0.1
 
@@ -26,42 +23,24 @@ REPORT_INTERVAL = 0.1
 class Job:
     """Searches on different diagrams take over each other's incumbent and bound."""
 
-    def __init__(
-        self, problem: Problem, options: Options, deadline: Deadline, cache: Cache, emit: Emit
-    ) -> None:
-        self.formulation, self.options = Formulation(problem), options
-        self.deadline, self.cache, self.emit = deadline, cache, emit
-        self.solver, self.reason = options.solver, ""
-        self.start: Bools | None = None
-        self._latest: tuple[Compiled, Search] | None = None
+    def __init__(self, problem: Problem, context: Context, start: Bools | None = None) -> None:
+        self.problem, self.context, self.start = problem, context, start
+        self.options, self.deadline, self.emit = context.options, context.deadline, context.emit
+        self.formulation = Formulation(problem)
+        self.solver, self.reason = context.options.solver, ""
+        self._latest: tuple[FormulaRoots, Search] | None = None
         self._reported = (-math.inf, -math.inf)  # the value, and when
 
     @property
     def closed(self) -> bool:
         return self._latest is not None and self._latest[1].closed
 
-    def compile(self, layouts: tuple[Layout, ...], give_up: bool) -> Compiled:
+    def compile(self, layouts: tuple[Layout, ...], give_up: bool) -> FormulaRoots:
         """A cached diagram in any of the layouts, or else a new one in the first."""
         formulas = self.formulation.formulas
-        for (layout, _), known in self.cache.items():
-            if layout in layouts and known.roots.keys() >= set(formulas):
-                return known
-        allowance = self.options.compile_allowance(self.deadline.remaining)
-        self.emit(Stage("compile", allowance))
-        diagram = compile_program(
-            self.formulation.program,
-            formulas,
-            layout=layouts[0],
-            give_up=give_up,
-            deadline=self.deadline.within(allowance or math.inf),
-            emit=self.emit,
-        )
-        compiled = Compiled(diagram, dict(zip(formulas, diagram.roots.tolist(), strict=False)))
-        self.cache[layouts[0], formulas] = compiled
-        self.emit(Cached((layouts[0], formulas), compiled))
-        return compiled
+        return compile_formulas(self.problem.program, formulas, layouts, self.context, give_up)
 
-    def search(self, compiled: Compiled) -> Search:
+    def search(self, compiled: FormulaRoots) -> Search:
         self.emit(Stage("solve"))
         diagram, task = compiled.diagram, self.formulation.task(compiled)
         search = Search(task, self.options.gap, self.deadline, self.emit)
@@ -102,7 +81,7 @@ class Job:
             outcome = replace(outcome, bound=outcome.objective)
         return replace(outcome, status=Status.OPTIMAL) if search.closed else outcome
 
-    def described(self, outcome: Outcome, compiled: Compiled, taken: Bools) -> Outcome:
+    def described(self, outcome: Outcome, compiled: FormulaRoots, taken: Bools) -> Outcome:
         objective, values, probabilities = self.formulation.measure(compiled, taken)
         return replace(
             outcome,

@@ -41,6 +41,7 @@ class Worker:
             os.close(watched)
         self.jobs = cast(IO[bytes], self.process.stdin)
         self.replies = cast(IO[bytes], self.process.stdout)
+        self.environment = _environment()
         self.greeted = False
         self.resident_bytes = 0
 
@@ -79,7 +80,9 @@ def take(memory_bytes: float) -> Worker:
             worker = _idle.pop()
         except IndexError:
             return Worker()
-        if worker.process.poll() is None and worker.resident_bytes < memory_bytes / 2:
+        # Libraries read their licences and settings from the environment once, as they load.
+        alive = worker.process.poll() is None and worker.environment == _environment()
+        if alive and worker.resident_bytes < memory_bytes / 2:
             return worker
         worker.kill()
 
@@ -104,6 +107,11 @@ def _disown_idle() -> None:
 
 if os.name == "posix":
     os.register_at_fork(after_in_child=_disown_idle)
+
+
+def _environment() -> dict[str, str]:
+    """Less the one variable that pytest rewrites for every test."""
+    return {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
 
 
 def _import_path() -> list[str]:

@@ -1,21 +1,18 @@
-"""The jobs of one call of the API, under one clock."""
+"""The requests of one call of the API, under one clock."""
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from scproblog.clock import Deadline
+from scproblog.context import Cache, Context, Request
 from scproblog.events import Cached, Event, Finished, Stage
 from scproblog.options import Options
 from scproblog.outcome import Outcome
-from scproblog.runtime.supervisor import run
+from scproblog.runtime.supervisor import StoppedError, run
 
 T = TypeVar("T")
-Cache = dict[Any, Any]
-
-# Every job is sent the whole cache, so it must not grow with the number of jobs.
-_MOST_CACHED = 8
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,7 @@ OnProgress = Callable[[Progress], object]
 
 
 class Runner:
-    """Runs jobs one after another, and remembers their latest outcome and their times."""
+    """Runs requests one after another, and remembers their latest outcome and their times."""
 
     def __init__(self, options: Options | None = None, progress: OnProgress | None = None) -> None:
         self.options = options or Options()
@@ -46,7 +43,7 @@ class Runner:
 
     @property
     def deadline(self) -> Deadline:
-        """The deadline to give a job: early enough for it to end before it is killed."""
+        """The deadline to give a request: early enough for it to end before it is killed."""
         return Deadline(self._limit.moment - min(0.5, self._limit.remaining / 10))
 
     @property
@@ -56,26 +53,31 @@ class Runner:
         seconds = {**self._seconds, "total": self._stage_began - self._began}
         return {stage: round(spent, 6) for stage, spent in seconds.items()}
 
-    def call(self, function: Callable[..., T], *arguments: object, cache: Cache | None = None) -> T:
-        """`run` the job under the limits, and put what it caches in `cache`."""
+    def ask(self, request: Request[T], cache: Cache | None = None) -> T:
+        """Run the request under the limits, with a cache that it may read and add to.
+
+        A worker that was killed while it compiled is followed by one that knows not to.
+        """
+        kept = Cache() if cache is None else cache
 
         def on_event(event: Event) -> None:
             if isinstance(event, Finished):
                 self.finished.append(event.outcome)
-            elif not isinstance(event, Cached):
+            elif isinstance(event, Cached):
+                kept.add(event)
+            else:
                 self.record(event)
-            elif cache is not None:
-                cache[event.key] = event.value
-                if len(cache) > _MOST_CACHED:
-                    del cache[next(iter(cache))]
 
-        return run(
-            function,
-            *arguments,
-            deadline=self._limit,
-            memory_limit=self.options.memory_limit,
-            on_event=on_event,
-        )
+        context = Context(self.options, self.deadline, kept, on_event)
+        try:
+            return run(request, context, self._limit)
+        except StoppedError as stopped:
+            # An incumbent from an earlier diagram is exact, which is worth more than an estimate.
+            empty_handed = stopped.stage == "compile" and self.outcome.taken is None
+            if not (self.options.may_sample and empty_handed) or context.deadline.passed:
+                raise
+            self.finished.clear()
+            return run(request, replace(context, abandoned=str(stopped)), self._limit)
 
     def record(self, event: Stage | Outcome) -> None:
         if isinstance(event, Stage):

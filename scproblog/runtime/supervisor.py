@@ -6,21 +6,20 @@ import pickle
 import queue
 import threading
 import time
-from collections.abc import Callable
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import TypeVar, cast
 
 from scproblog.clock import NEVER, Deadline
+from scproblog.context import Context, Request
 from scproblog.errors import LimitError, ScProbLogError
-from scproblog.events import Emit, Stage, ignore
-from scproblog.options import Options
+from scproblog.events import Emit, Event, Stage, ignore
 from scproblog.outcome import Stop
 from scproblog.runtime import pool
-from scproblog.runtime.worker import EVENT, GREETING, RAISED, RETURNED
+from scproblog.runtime.worker import GREETING, Errand, Reply, Returned
 
 T = TypeVar("T")
-_Inbox = queue.SimpleQueue[tuple[str, Any]]
+_Inbox = queue.SimpleQueue[Reply | None]  # None says that the worker died
 
-_ENDED = "ended"
 _POLL_SECONDS = 0.05
 
 
@@ -34,34 +33,29 @@ class StoppedError(LimitError):
         self.stage = stage
 
 
-def run(
-    function: Callable[..., T],
-    *arguments: object,
-    deadline: Deadline = NEVER,
-    memory_limit: float = Options.memory_limit,
-    on_event: Emit = ignore,
-) -> T:
-    """Call `function(*arguments, emit)` in a worker, and `on_event` here with what it emits.
+def run(request: Request[T], context: Context, limit: Deadline = NEVER) -> T:
+    """Run the request in a worker, and pass what it emits to the context's `emit` here.
 
-    Raises `StoppedError` at the deadline, past `memory_limit` gigabytes, when a stage outlasts its
-    allowance and when the worker dies. Ctrl-C kills the worker and is raised as usual.
+    Raises `StoppedError` at the limit, past the memory limit, when a stage outlasts its allowance
+    and when the worker dies. Ctrl-C kills the worker and is raised as usual.
     """
+    memory_limit = context.options.memory_limit
     worker = pool.take(memory_limit * 1e9)
     inbox: _Inbox = queue.SimpleQueue()
-    job = (os.getcwd(), function, arguments)
+    job = Errand(os.getcwd(), request, replace(context, emit=ignore))
     threading.Thread(target=_converse, args=(worker, job, inbox), daemon=True).start()
     try:
-        kind, content = _Watch(worker, deadline, memory_limit).until_end(inbox, on_event)
+        end = _Watch(worker, limit, memory_limit).until_end(inbox, context.emit)
     except BaseException:
         worker.kill()
         raise
     pool.give_back(worker)
-    if kind == RAISED:
-        raise content
-    return content
+    if isinstance(end, ScProbLogError):
+        raise end
+    return cast(T, end.answer)
 
 
-def _converse(worker: pool.Worker, job: object, inbox: _Inbox) -> None:
+def _converse(worker: pool.Worker, job: Errand, inbox: _Inbox) -> None:
     """Do the blocking reads and writes, so that the thread that enforces limits never waits."""
     try:
         with contextlib.suppress(BrokenPipeError):  # the reply says why the worker stopped reading
@@ -69,14 +63,13 @@ def _converse(worker: pool.Worker, job: object, inbox: _Inbox) -> None:
             worker.jobs.flush()
         # Start-up hooks of the interpreter may have printed something first.
         worker.greeted = worker.greeted or GREETING in worker.replies
-        kind = EVENT
-        while kind == EVENT:
-            kind, content = pickle.load(worker.replies)
-            inbox.put((kind, content))
+        while isinstance(reply := pickle.load(worker.replies), Event):
+            inbox.put(reply)
+        inbox.put(reply)
     except (EOFError, pickle.UnpicklingError):
-        inbox.put((_ENDED, None))
+        inbox.put(None)
     except Exception as error:
-        inbox.put((RAISED, error))
+        inbox.put(error)
 
 
 class _Watch:
@@ -87,21 +80,21 @@ class _Watch:
         self.stage, self.stage_deadline = "start", NEVER
         self.next_poll = time.monotonic() + _POLL_SECONDS
 
-    def until_end(self, inbox: _Inbox, on_event: Emit) -> tuple[str, Any]:
+    def until_end(self, inbox: _Inbox, on_event: Emit) -> Returned | ScProbLogError:
         """The last message of a job that left its worker fit for another."""
         while True:
             try:
-                kind, content = inbox.get(timeout=_POLL_SECONDS)
+                reply = inbox.get(timeout=_POLL_SECONDS)
             except queue.Empty:
                 self._enforce()
                 continue
-            if kind == RETURNED or isinstance(content, ScProbLogError):
-                return kind, content
-            if kind != EVENT:
-                raise self._failure(content)
-            if isinstance(content, Stage):
-                self.stage, self.stage_deadline = content.name, Deadline.after(content.allowance)
-            on_event(content)
+            if isinstance(reply, Returned | ScProbLogError):
+                return reply
+            if reply is None or isinstance(reply, Exception):
+                raise self._failure(reply)
+            if isinstance(reply, Stage):
+                self.stage, self.stage_deadline = reply.name, Deadline.after(reply.allowance)
+            on_event(reply)
             self._enforce()
 
     def _enforce(self) -> None:

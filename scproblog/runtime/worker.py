@@ -9,14 +9,32 @@ import pickle
 import signal
 import threading
 import traceback
-from typing import Any, BinaryIO
+from dataclasses import dataclass, replace
+from io import BufferedReader
+from typing import BinaryIO
 
+from scproblog.context import Context, Request
 from scproblog.errors import ScProbLogError
+from scproblog.events import Event
 
 GREETING = b"scproblog worker\n"
-EVENT, RETURNED, RAISED = "event", "returned", "raised"
 # PySDD recurses as deep as its vtree. Only the pages that are touched become resident.
 STACK_BYTES = 512 * 2**20
+
+
+@dataclass(frozen=True)
+class Errand:
+    directory: str
+    request: Request[object]
+    context: Context
+
+
+@dataclass(frozen=True)
+class Returned:
+    answer: object
+
+
+Reply = Event | Returned | Exception
 
 
 def main(lifeline: int, preload: list[str]) -> None:
@@ -32,6 +50,7 @@ def main(lifeline: int, preload: list[str]) -> None:
     for module in preload:
         with contextlib.suppress(ImportError):  # the job that needs the module reports it
             importlib.import_module(module)
+    gc.freeze()
     threading.stack_size(STACK_BYTES)
     server = threading.Thread(target=_serve, args=(jobs, replies))
     server.start()
@@ -55,28 +74,28 @@ def _die_on_close(lifeline: int) -> None:
         os._exit(0)
 
 
-def _serve(jobs: Any, replies: BinaryIO) -> None:
+def _serve(jobs: BufferedReader, replies: BinaryIO) -> None:
+    threading.stack_size(0)  # later threads get the usual stack
     lock = threading.Lock()  # solvers emit from threads of their own
 
-    def send(kind: str, content: object) -> None:
-        message = pickle.dumps((kind, content), protocol=5)
+    def send(reply: Reply) -> None:
         with lock:
-            replies.write(message)
+            replies.write(pickle.dumps(reply, protocol=5))
             replies.flush()
 
-    def run_next_job() -> object:
-        directory, function, arguments = pickle.load(jobs)
-        os.chdir(directory)
-        return function(*arguments, lambda event: send(EVENT, event))
+    def run_next_errand() -> Returned:
+        errand: Errand = pickle.load(jobs)
+        os.chdir(errand.directory)
+        return Returned(errand.request.run(replace(errand.context, emit=send)))
 
     while jobs.peek(1):
         try:
-            send(RETURNED, run_next_job())
+            send(run_next_errand())
         except ScProbLogError as error:
-            send(RAISED, error)
+            send(error)
         except MemoryError:
-            send(RAISED, MemoryError())
+            send(MemoryError())
             return
         except BaseException:  # sent as text, since the caller may be unable to unpickle it
-            send(RAISED, RuntimeError(f"a job failed in the worker\n{traceback.format_exc()}"))
+            send(RuntimeError(f"a request failed in the worker\n{traceback.format_exc()}"))
             return

@@ -4,7 +4,7 @@ from support.random_problems import random_problem
 
 from scproblog.circuit.builder import CircuitBuilder
 from scproblog.circuit.circuit import FIRST_INPUT
-from scproblog.circuit.diagram import Diagram, Role, Variable, Vtree
+from scproblog.circuit.diagram import Role, Sdd, Variable, Vtree
 from scproblog.circuit.evaluate import evaluate
 from scproblog.circuit.semirings import COUNTING
 from scproblog.circuit.smooth import smooth
@@ -27,12 +27,12 @@ def test_any_weights_give_the_normalised_value_times_the_totals(seed):
 def test_a_deep_vtree_with_a_root_at_every_leaf_stays_near_linear():
     count = 2000
     joins = [(0, 1), *((leaf, count + leaf - 2) for leaf in range(2, count))]
-    diagram = Diagram(
+    diagram = Sdd(
         CircuitBuilder(2 * count).build()[0],
         (Variable(Role.RANDOM, np.full((1, 2), 0.5)),) * count,
+        FIRST_INPUT + 2 * np.arange(count),
         Vtree(tuple(joins)),
         np.array([-1, -1, *np.repeat(np.arange(count), 2)]),
-        FIRST_INPUT + 2 * np.arange(count),
     )
     circuit, roots = smooth(diagram)
     counts = evaluate(circuit, COUNTING.weigh(diagram.idle_inputs), COUNTING)[roots]

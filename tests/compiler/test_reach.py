@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support.random_problems import random_arc_problem
 
+from scproblog.circuit.diagram import AutomatonDiagram
 from scproblog.circuit.evaluate import evaluate
 from scproblog.compiler import Layout, TooWideError, compile_program
 from scproblog.program.builder import ProgramBuilder
@@ -35,7 +36,7 @@ def test_agrees_with_sdds():
             evaluate(each.circuit, each.inputs(taken > 0))[each.roots] for each in (quick, sdds)
         )
         assert found == pytest.approx(expected, abs=1e-12), seed
-        automata += quick.automaton is not None
+        automata += isinstance(quick, AutomatonDiagram)
     assert automata > 120
 
 

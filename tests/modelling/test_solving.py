@@ -7,7 +7,7 @@ from support.worlds import Oracle
 
 from scproblog import LimitError, Model
 from scproblog.outcome import Stop
-from scproblog.runtime.runner import Runner
+from scproblog.runtime import runner
 from scproblog.runtime.supervisor import StoppedError
 
 MARKETING = Path(__file__).parents[2] / "problems" / "marketing.pl"
@@ -107,13 +107,13 @@ def test_limits_stop_an_exploding_diagram(limit, stop):
 
 @pytest.mark.parametrize("exact", [False, True])
 def test_auto_samples_when_compiling_is_stopped_unless_exact(model, monkeypatch, exact):
-    call = Runner.call
+    run = runner.run
 
     def stop_once(*arguments, **keywords):
-        monkeypatch.setattr(Runner, "call", call)
+        monkeypatch.setattr(runner, "run", run)
         raise StoppedError("out of memory", Stop.MEMORY_LIMIT, "compile")
 
-    monkeypatch.setattr(Runner, "call", stop_once)
+    monkeypatch.setattr(runner, "run", stop_once)
     result = model.solve(exact=exact)
     assert (result.found, result.estimate is None) == (not exact, exact)
     assert "out of memory" in result.reason

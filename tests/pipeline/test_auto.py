@@ -3,13 +3,12 @@
 import pytest
 from support.random_problems import random_coverage_problem, random_network_problem
 
-from scproblog import pipeline
-from scproblog.clock import NEVER
-from scproblog.events import ignore
+from scproblog.context import Context
 from scproblog.options import Options
 from scproblog.outcome import Status, Stop
 from scproblog.pipeline import auto
-from scproblog.solvers import pareto
+from scproblog.pipeline.engines import ENGINES, Engine
+from scproblog.pipeline.requests import Solve
 from scproblog.solvers.search import StalledError
 
 COVERAGE = random_coverage_problem(4, people=16, arcs=20)
@@ -17,7 +16,7 @@ GENERAL = random_network_problem(1, nodes=12, edges=16)
 
 
 def solve(problem, **options):
-    return pipeline.solve(problem, Options(**options), NEVER, {}, None, ignore)
+    return Solve(problem).run(Context(Options(**options)))
 
 
 @pytest.mark.parametrize(
@@ -33,10 +32,10 @@ def test_the_choice_is_explained(problem, solver):
 def test_the_next_solver_takes_over_from_one_that_stalls(monkeypatch):
     expected = solve(GENERAL).objective
 
-    def stall(search):
+    def stall(job, deadline):
         raise StalledError("too many partial strategies are left")
 
-    monkeypatch.setattr(pareto, "solve", stall)
+    monkeypatch.setitem(ENGINES, "pareto", Engine(stall))
     outcome = solve(GENERAL)
     assert outcome.status is Status.OPTIMAL
     assert outcome.objective == pytest.approx(expected)

@@ -10,19 +10,21 @@ import numpy as np
 import psutil
 import pytest
 from support import jobs
+from support.jobs import run
 
 from scproblog.clock import Deadline
 from scproblog.errors import InputError
 from scproblog.events import Stage
+from scproblog.options import Options
 from scproblog.runtime.runner import Runner
-from scproblog.runtime.supervisor import StoppedError, run
+from scproblog.runtime.supervisor import StoppedError
 
 PRELUDE = f"""
 import sys
 sys.path.append({str(Path(__file__).parents[1])!r})
 from support import jobs
 from scproblog.events import Stage
-from scproblog.runtime.supervisor import run
+from support.jobs import run
 """
 
 
@@ -75,9 +77,9 @@ def test_the_time_limit_stops_c_code():
 
 
 def test_a_stage_is_held_to_its_allowance_and_the_last_outcome_is_kept():
-    runner = Runner()
+    runner = Runner(Options(exact=True))
     with pytest.raises(StoppedError) as error:
-        runner.call(jobs.hold_interpreter, Stage("compile", allowance=0.3))
+        runner.ask(jobs.Call(jobs.hold_interpreter, Stage("compile", allowance=0.3)))
     assert error.value.stage == "compile"
     assert not psutil.pid_exists(int(runner.outcome.objective))
     assert list(runner.seconds) == ["start", "compile", "total"]
@@ -100,6 +102,16 @@ def test_a_crash_costs_only_its_job(job, ending):
 
 def test_jobs_have_a_large_stack():
     assert run(jobs.recurse_in_c, 100_000) == 100_000
+
+
+def test_the_threads_that_a_job_starts_have_the_usual_stack():
+    assert run(jobs.thread_stack) == 0
+
+
+def test_a_job_sees_the_present_environment(monkeypatch):
+    assert run(jobs.variable, "A_LICENCE_FILE") is None
+    monkeypatch.setenv("A_LICENCE_FILE", "new.lic")
+    assert run(jobs.variable, "A_LICENCE_FILE") == "new.lic"
 
 
 def test_a_kept_worker_follows_the_working_directory(tmp_path, monkeypatch):

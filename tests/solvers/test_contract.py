@@ -7,12 +7,11 @@ import pytest
 from support.random_problems import random_arc_problem, random_coverage_problem, random_problem
 from support.worlds import Oracle
 
-from scproblog import pipeline
-from scproblog.clock import NEVER
+from scproblog.context import Context
 from scproblog.errors import UnsupportedError
-from scproblog.events import ignore
 from scproblog.options import Options
 from scproblog.outcome import Status
+from scproblog.pipeline.requests import Solve, SolveEveryBudget
 from scproblog.program.problem import WeightedSum, budget_constraint
 
 OWN = ["enumerate", "pareto", "auto"]
@@ -27,7 +26,7 @@ def case(generator, seed):
 
 
 def solve(problem, solver, **options):
-    return pipeline.solve(problem, Options(solver=solver, **options), NEVER, {}, None, ignore)
+    return Solve(problem).run(Context(Options(solver=solver, **options)))
 
 
 def check(generator, seed, solver, **options):
@@ -97,9 +96,7 @@ def test_weights_of_any_scale(solver, scale):
 def test_every_budget(solver):
     for seed in range(60):
         problem, most = random_problem(seed), 3
-        outcomes = pipeline.solve_every_budget(
-            problem, most, Options(solver=solver), NEVER, {}, ignore
-        )
+        outcomes = SolveEveryBudget(problem, most).run(Context(Options(solver=solver)))
         assert len(outcomes) == most + 1
         for budget, outcome in enumerate(outcomes):
             constraints = (*problem.constraints, budget_constraint(problem.program, budget))

@@ -3,10 +3,9 @@
 import pytest
 from support.random_problems import random_network_problem, random_problem
 
-from scproblog import pipeline
-from scproblog.clock import NEVER
-from scproblog.events import ignore
+from scproblog.context import Cache, Context
 from scproblog.options import Options
+from scproblog.pipeline.requests import Solve
 from scproblog.solvers import local_search, pareto
 from scproblog.solvers.pareto import adversary, lookahead, priced, sweep
 
@@ -30,9 +29,9 @@ def pruning(request, monkeypatch):
 @pytest.mark.parametrize("generator", [random_network_problem, random_problem])
 def test_agrees_with_enumeration(pruning, generator):
     for seed in range(SEEDS):
-        problem, cache = generator(seed), {}
+        problem, cache = generator(seed), Cache()
         found, expected = (
-            pipeline.solve(problem, Options(solver=solver), NEVER, cache, None, ignore)
+            Solve(problem).run(Context(Options(solver=solver), cache=cache))
             for solver in ("pareto", "enumerate")
         )
         assert found.status == expected.status, seed

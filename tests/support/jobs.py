@@ -5,9 +5,38 @@ import os
 import sys
 import time
 
+from scproblog.clock import NEVER
+from scproblog.context import Context
 from scproblog.errors import InputError, Location
-from scproblog.events import Stage
+from scproblog.events import Stage, ignore
+from scproblog.options import Options
 from scproblog.outcome import Outcome
+from scproblog.runtime import supervisor
+
+
+class Call:
+    """The request to call one of the functions below."""
+
+    def __init__(self, function, *arguments):
+        self.function, self.arguments = function, arguments
+
+    def run(self, context):
+        return self.function(*self.arguments, context.emit)
+
+
+def run(function, *arguments, deadline=NEVER, on_event=ignore, **options):
+    context = Context(Options(**options), emit=on_event)
+    return supervisor.run(Call(function, *arguments), context, deadline)
+
+
+def variable(name, emit):
+    return os.environ.get(name)
+
+
+def thread_stack(emit):
+    import threading
+
+    return threading.stack_size()
 
 
 def process_id(emit):

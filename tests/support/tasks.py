@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from scproblog.compiler import Layout, compile_program
-from scproblog.pipeline.formulation import Compiled, Formulation
+from scproblog.pipeline.formulation import FormulaRoots, Formulation
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.problem import Problem, WeightedSum, budget_constraint
 
@@ -17,7 +17,7 @@ def task_of(problem, layout=Layout.SMP):
     formulation = Formulation(replace(problem, evidence=()))
     diagram = compile_program(formulation.program, formulation.formulas, layout=layout)
     roots = dict(zip(formulation.formulas, diagram.roots.tolist(), strict=True))
-    return formulation.task(Compiled(diagram, roots))
+    return formulation.task(FormulaRoots(diagram, roots))
 
 
 def every_strategy(task):

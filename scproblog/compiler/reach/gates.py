@@ -11,7 +11,7 @@ import numpy as np
 from scproblog.arrays import Ints, offsets
 from scproblog.circuit.builder import CircuitBuilder
 from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO
-from scproblog.circuit.diagram import Automaton, Diagram, Role, Variable, Vtree
+from scproblog.circuit.diagram import Automaton, AutomatonDiagram, Diagram, Role, Variable, Vtree
 
 
 def automaton_diagram(variables: Sequence[Variable], vtree: Vtree, automaton: Automaton) -> Diagram:
@@ -40,7 +40,7 @@ def automaton_diagram(variables: Sequence[Variable], vtree: Vtree, automaton: Au
     total = gates.add(1, np.zeros_like(roots), roots, first_input[selectors] + 1)
     circuit, renumbered = gates.build()
     roots = renumbered[np.append(roots, total)]
-    return Diagram(circuit, tuple(variables), vtree, np.zeros(0, int), roots, automaton)
+    return AutomatonDiagram(circuit, tuple(variables), roots, vtree, automaton)
 
 
 class _Gates(CircuitBuilder):

@@ -6,7 +6,7 @@ import numpy as np
 
 from scproblog.arrays import Bools, Ints, distinct_rows, segment_indices
 from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO
-from scproblog.circuit.diagram import Automaton, Diagram
+from scproblog.circuit.diagram import Automaton, Sdd
 from scproblog.clock import Deadline
 from scproblog.solvers.search import StalledError
 
@@ -21,7 +21,7 @@ class _Classes:
     values: Bools  # class by node
 
 
-def read_automaton(diagram: Diagram, deadline: Deadline) -> Automaton:
+def read_automaton(diagram: Sdd, deadline: Deadline) -> Automaton:
     circuit, vtree, root = diagram.circuit, diagram.vtree, int(diagram.roots[-1])
     used = circuit.cone(np.array([root]))
     last_use = np.full(circuit.node_count, -1)
@@ -49,7 +49,7 @@ def read_automaton(diagram: Diagram, deadline: Deadline) -> Automaton:
     return Automaton(tables, counts, values[:, 0] if root > ONE else np.array([root == ONE]))
 
 
-def _leaf(diagram: Diagram, variable: int, nodes: Ints) -> tuple[Ints, _Classes]:
+def _leaf(diagram: Sdd, variable: int, nodes: Ints) -> tuple[Ints, _Classes]:
     circuit, first = diagram.circuit, FIRST_INPUT + diagram.first_state[variable]
     values = np.zeros((diagram.variables[variable].state_count, len(nodes)), bool)
     for column, node in enumerate(nodes.tolist()):
@@ -60,7 +60,7 @@ def _leaf(diagram: Diagram, variable: int, nodes: Ints) -> tuple[Ints, _Classes]
 
 
 def _join(
-    diagram: Diagram, gates: Ints, left: _Classes, right: _Classes, still_used: Bools
+    diagram: Sdd, gates: Ints, left: _Classes, right: _Classes, still_used: Bools
 ) -> tuple[Ints, _Classes]:
     circuit, (rows, columns) = diagram.circuit, (len(left.values), len(right.values))
     passed_left, passed_right = still_used[left.nodes], still_used[right.nodes]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints, distinct_rows
-from scproblog.circuit.diagram import FULL_CHARGE, Automaton, Diagram, Role
+from scproblog.circuit.diagram import FULL_CHARGE, Automaton, AutomatonDiagram, Role, Sdd
 from scproblog.solvers.search import StalledError
 
 # Bytes for finding one node's contexts, and for holding those of all nodes as numbers.
@@ -32,7 +32,9 @@ class Family:
 class Channel:
     """Keeps, at each vtree node, only the *live* classes: those that can carry accepted weight."""
 
-    def __init__(self, diagram: Diagram, automaton: Automaton, weights: dict[int, float]) -> None:
+    def __init__(
+        self, diagram: Sdd | AutomatonDiagram, automaton: Automaton, weights: dict[int, float]
+    ) -> None:
         """`weights` are by position among the diagram's roots."""
         self._vtree, self._automaton = diagram.vtree, automaton
         self._tables = [variable.table for variable in diagram.variables]
@@ -80,7 +82,7 @@ class Channel:
             for c in np.unique(charges[partial]).tolist()
         ]
 
-    def _upwards(self, diagram: Diagram) -> None:
+    def _upwards(self, diagram: Sdd | AutomatonDiagram) -> None:
         """Which classes have any weight, which with no selector on, and their charges."""
         self._reached: list[Bools] = []
         self._unselected: list[Bools] = []

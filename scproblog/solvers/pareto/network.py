@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints, offsets
+from scproblog.circuit.diagram import AutomatonDiagram, Sdd
 from scproblog.circuit.task import Row, Task
 from scproblog.clock import Deadline
 from scproblog.program.problem import FEASIBILITY_TOLERANCE
@@ -35,8 +36,12 @@ class Network:
     """
 
     def __init__(self, task: Task, deadline: Deadline) -> None:
-        self.task, self.vtree = task, task.diagram.vtree
-        self._automaton = task.diagram.automaton or read_automaton(task.diagram, deadline)
+        diagram = task.diagram
+        assert isinstance(diagram, Sdd | AutomatonDiagram)
+        self.task, self._diagram, self.vtree = task, diagram, diagram.vtree
+        self._automaton = (
+            read_automaton(diagram, deadline) if isinstance(diagram, Sdd) else diagram.automaton
+        )
         self._term = {root: term for term, root in enumerate(task.diagram.roots[:-1].tolist())}
         self.measures = self._measures()
         self.channels = [
@@ -129,7 +134,7 @@ class Network:
                 if weight * sign > 0:
                     weights[self._term[node]] = weights.get(self._term[node], 0.0) + abs(weight)
             if weights:
-                channels.append((sign, Channel(self.task.diagram, self._automaton, weights)))
+                channels.append((sign, Channel(self._diagram, self._automaton, weights)))
         return Measure(row, tuple(channels), logical)
 
     def _lay_out_tree(self) -> None:

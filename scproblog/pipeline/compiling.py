@@ -1,0 +1,93 @@
+"""Compiling as a service: a diagram from the cache or a new one, and sampling if there is none."""
+
+import math
+import pickle
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+
+from scproblog.circuit.diagram import Diagram
+from scproblog.compiler import Layout, compile_program
+from scproblog.context import Context
+from scproblog.errors import LimitError
+from scproblog.events import Stage
+from scproblog.outcome import Outcome
+from scproblog.pipeline.formulation import Formula, FormulaRoots
+from scproblog.program.ground import GroundProgram
+
+# Where sampling can take over, compiling gets about two minutes of work.
+COMPILE_WORK = 120e6
+
+
+@dataclass(frozen=True)
+class _Kept:
+    layout: Layout
+    compiled: FormulaRoots
+
+
+def compile_formulas(
+    program: GroundProgram,
+    formulas: Sequence[Formula],
+    layouts: tuple[Layout, ...],
+    context: Context,
+    give_up: bool,
+) -> FormulaRoots:
+    """A cached diagram in any of the layouts, or else a new one in the first."""
+    topic = _fingerprint(program) if context.cache else ""
+    for kept in context.cache.find(topic, _Kept):
+        if kept.layout in layouts and kept.compiled.roots.keys() >= set(formulas):
+            return kept.compiled
+    diagram = new_diagram(program, formulas, context, layouts[0], give_up=give_up)
+    compiled = FormulaRoots(diagram, dict(zip(formulas, diagram.roots.tolist(), strict=False)))
+    context.keep(topic or _fingerprint(program), _Kept(layouts[0], compiled))
+    return compiled
+
+
+def new_diagram(
+    program: GroundProgram,
+    formulas: Sequence[Formula],
+    context: Context,
+    layout: Layout = Layout.FREE,
+    *,
+    give_up: bool,
+    fold: bool = True,
+    indicators: Sequence[int] = (),
+) -> Diagram:
+    """Raises `LimitError` if the formulas cannot be compiled within the context's limits."""
+    if context.abandoned:
+        raise LimitError(context.abandoned)
+    options, deadline = context.options, context.deadline
+    allowance = options.compile_allowance(deadline.remaining)
+    context.emit(Stage("compile", allowance))
+    work = COMPILE_WORK if options.may_sample else math.inf
+    return compile_program(
+        program,
+        formulas,
+        layout=layout,
+        fold=fold,
+        indicators=indicators,
+        give_up=give_up,
+        deadline=deadline.within(allowance or math.inf, work),
+        emit=context.emit,
+    )
+
+
+def exactly_or_sampled(
+    context: Context, exactly: Callable[[], Outcome], sampled: Callable[[], Outcome]
+) -> Outcome:
+    """The exact outcome, or an estimate if the options ask for one or compiling fails."""
+    setback = ""
+    if context.options.solver != "sample":
+        try:
+            return exactly()
+        except LimitError as error:
+            if not context.options.may_sample or context.deadline.passed:
+                raise
+            setback = error.message
+    context.emit(Stage("sample"))
+    return sampled().after(setback)
+
+
+def _fingerprint(program: GroundProgram) -> str:
+    nameless = replace(program, choice_names=(), origins={})
+    return blake2b(pickle.dumps(nameless, protocol=5)).hexdigest()

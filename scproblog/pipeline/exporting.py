@@ -1,0 +1,27 @@
+"""Writes the model that a MIP solver would get."""
+
+from pathlib import Path
+
+from scproblog.circuit.circuit import ONE
+from scproblog.context import Context
+from scproblog.errors import UnsupportedError
+from scproblog.events import Stage
+from scproblog.linear import write_task
+from scproblog.pipeline.engines import mip_layouts
+from scproblog.pipeline.job import Job
+from scproblog.pipeline.ratio import without_division
+from scproblog.program.problem import Problem
+
+
+def export(problem: Problem, path: Path, context: Context) -> None:
+    job = Job(problem, context)
+    task = job.formulation.task(job.compile(mip_layouts(context.options), give_up=False))
+    if task.given != ONE:
+        if not task.objective.is_linear:
+            raise UnsupportedError(
+                "the evidence depends on decisions, so the objective is a ratio that no single "
+                "linear model states; solve the program instead"
+            )
+        task = without_division(task)
+    context.emit(Stage("encode"))
+    write_task(task, problem.program.choice_names, problem.maximize, path)

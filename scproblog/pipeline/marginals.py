@@ -1,0 +1,46 @@
+"""The probabilities of the queries, in a problem without decisions."""
+
+import numpy as np
+
+from scproblog.circuit.conditioning import conditional, formulas
+from scproblog.compiler import Layout
+from scproblog.context import Context
+from scproblog.events import Stage
+from scproblog.outcome import Outcome, Status
+from scproblog.pipeline.compiling import exactly_or_sampled, new_diagram
+from scproblog.program.problem import Problem
+
+# Folding multiplies up to a dozen probabilities with no logarithms; above this none underflows.
+_LEAST_FOLDED = 1e-20
+# From here on, one SDD for each query takes longer than one automaton for a whole network.
+_MANY_QUERIES = 30
+
+
+def marginals(problem: Problem, context: Context) -> Outcome:
+    """The outcome is infeasible if the evidence is impossible."""
+
+    def sampled() -> Outcome:
+        from scproblog.sampling import estimate
+
+        return estimate(problem, np.zeros(0, bool), context.options, context.deadline)
+
+    return exactly_or_sampled(context, lambda: _exactly(problem, context), sampled)
+
+
+def _exactly(problem: Problem, context: Context) -> Outcome:
+    chances = problem.program.probability
+    given, queries = [seen.literal for seen in problem.evidence], problem.query_literals.tolist()
+    diagram = new_diagram(
+        problem.program,
+        formulas(queries, given),
+        context,
+        Layout.QUICK if len(queries) >= _MANY_QUERIES else Layout.FREE,
+        fold=not given or chances[chances > 0].min(initial=1.0) > _LEAST_FOLDED,
+        give_up=context.options.may_sample,
+    )
+    context.emit(Stage("evaluate"))
+    probabilities, logarithm = conditional(diagram, diagram.idle_inputs)
+    if logarithm == -np.inf:
+        return Outcome(Status.INFEASIBLE)
+    log_evidence = min(float(logarithm), 0.0) if given else 0.0
+    return Outcome(Status.FEASIBLE, probabilities=probabilities, log_evidence=log_evidence)

@@ -1,0 +1,73 @@
+"""What a caller can ask about a problem."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from scproblog.arrays import Bools
+from scproblog.context import Context
+from scproblog.outcome import Outcome
+from scproblog.program.problem import Problem
+
+
+@dataclass(frozen=True)
+class Solve:
+    """The best strategy, or what conflicts if there is none."""
+
+    problem: Problem
+    start: Bools | None = None
+
+    def run(self, context: Context) -> Outcome:
+        from scproblog.pipeline.solving import solve
+
+        return solve(self.problem, context, self.start)
+
+
+@dataclass(frozen=True)
+class SolveEveryBudget:
+    """The best strategy of at most 0, 1, ... `most` choices."""
+
+    problem: Problem
+    most: int
+
+    def run(self, context: Context) -> list[Outcome]:
+        from scproblog.pipeline.budgets import solve_every_budget
+
+        return solve_every_budget(self.problem, self.most, context)
+
+
+@dataclass(frozen=True)
+class Evaluate:
+    """What a strategy achieves, and which constraints it breaks."""
+
+    problem: Problem
+    taken: Bools
+
+    def run(self, context: Context) -> Outcome:
+        from scproblog.pipeline.evaluation import evaluate_strategy
+
+        return evaluate_strategy(self.problem, self.taken, context)
+
+
+@dataclass(frozen=True)
+class Infer:
+    """The probabilities of the queries and the evidence, in a problem without decisions."""
+
+    problem: Problem
+
+    def run(self, context: Context) -> Outcome:
+        from scproblog.pipeline.marginals import marginals
+
+        return marginals(self.problem, context)
+
+
+@dataclass(frozen=True)
+class Export:
+    """Write the mixed-integer model to a file."""
+
+    problem: Problem
+    path: Path
+
+    def run(self, context: Context) -> None:
+        from scproblog.pipeline.exporting import export
+
+        export(self.problem, self.path, context)

@@ -65,6 +65,8 @@ class Outcome:
     conflict: tuple[str, ...] = ()  # a minimal set of constraints and evidence, if infeasible
     estimate: Estimate | None = None
     sizes: Mapping[str, int] = field(default_factory=dict)
+    value_at_risk: float | None = None  # where the objective is a CVaR
+    constraint_values_at_risk: Mapping[int, float] = field(default_factory=dict)  # by position
     log_evidence: float | None = None  # where only probabilities were asked for
 
     def after(self, setback: str) -> "Outcome":

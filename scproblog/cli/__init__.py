@@ -1,5 +1,6 @@
 """The command line. A command is a module with `add_arguments(parser)` and `run(arguments)`."""
 
+import errno
 import gc
 import importlib
 import os
@@ -19,6 +20,7 @@ class Exit(IntEnum):
     BROKEN_PIPE = 141
 
 
+_CANNOT_PRINT = (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF)
 _GROUND = ["language.grounder", "compiler.build"]
 _SOLVE = ["pipeline.solving"]
 _INFER = [*_GROUND, "pipeline.marginals"]
@@ -42,6 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if argv is None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads slow NumPy's import
+        sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115  # `>&-` closes it
     try:
         if words and words[0] in _COMMANDS and (preload := _COMMANDS[words[0]][1]):
             warm_up([f"scproblog.{module}" for module in ("modelling", *preload)])
@@ -50,9 +53,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("scproblog: interrupted", file=sys.stderr)
         return Exit.INTERRUPTED
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+    except OSError as error:
+        if error.errno not in _CANNOT_PRINT:
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return Exit.BROKEN_PIPE
+        if error.errno == errno.EPIPE:  # the reader, such as `head`, has seen enough
+            return Exit.BROKEN_PIPE
+        remedy = "free some space, or send it elsewhere"
+        print(f"scproblog: cannot print the answer ({error.strerror}); {remedy}", file=sys.stderr)
+        return Exit.BAD_INPUT
     if argv is None:
         gc.freeze()  # spares the interpreter's shutdown a scan of every object
     return int(code)

@@ -9,8 +9,8 @@ from scproblog.cli import Exit, solving
 from scproblog.errors import InputError
 from scproblog.inference import AllDecisions
 from scproblog.language.names import QUOTED
+from scproblog.notation import YES_OR_NO
 
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _MARK = re.compile(rf"{QUOTED}|:-|[()\[\],]")
 
 
@@ -56,7 +56,7 @@ def truth_values(arguments: Namespace) -> dict:
     seen: dict[str, bool] = {}
     for word in listed(arguments.evidence):
         atom, value = re.findall(r"(?s)\A(.*?)(?:\s*=\s*([^=')\"]*))?\Z", word)[0]
-        truth = _TRUTH.get(value.casefold() if atom != word else "true")
+        truth = YES_OR_NO.get(value.casefold() if atom != word else "true")
         if truth is None or not atom:
             raise InputError(f"cannot read the evidence {word!r}; write ATOM=true or ATOM=false")
         if seen.setdefault(atom, truth) != truth:

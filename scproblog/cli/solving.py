@@ -1,7 +1,6 @@
 """What all solving commands share: options, progress, reports and exit codes."""
 
 import json
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,6 +12,7 @@ from typing import Any
 from scproblog.cli import Exit
 from scproblog.errors import InputError, Location
 from scproblog.files import StrPath
+from scproblog.files import check_outputs as check_outputs
 from scproblog.modelling import Model, Result
 from scproblog.modelling.display import printable
 from scproblog.options import MINIMIZERS, SOLVERS, Options
@@ -79,28 +79,6 @@ def options_of(arguments: Namespace) -> dict[str, Any]:
     """The fields of `Options` that the command was given."""
     given = {field.name: getattr(arguments, field.name, None) for field in fields(Options)}
     return {name: value for name, value in given.items() if value is not None}
-
-
-def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None]) -> None:
-    """Refuse, before the work is done, paths that cannot be written or would destroy a file."""
-    claimed = [Path(path).resolve() for path in inputs if path is not None]
-    for output in outputs:
-        if output is not None:
-            path = Path(output).resolve()
-            if cause := _obstacle(path, claimed):
-                raise InputError(f"{cause}; choose another path", Location(os.fspath(output)))
-            claimed.append(path)
-
-
-def _obstacle(path: Path, claimed: list[Path]) -> str | None:
-    if path in claimed:
-        return "this command also reads or writes that file"
-    if os.path.exists(path) and not os.path.isfile(path):
-        return "cannot write the file (it is not a regular file)"
-    folder = next(parent for parent in path.parents if os.path.exists(parent))
-    if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
-        return f"cannot write the file ({folder} is not a folder that you may write in)"
-    return None
 
 
 @contextmanager

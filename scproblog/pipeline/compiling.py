@@ -54,8 +54,8 @@ def new_diagram(
     indicators: Sequence[int] = (),
 ) -> Diagram:
     """Raises `LimitError` if the formulas cannot be compiled within the context's limits."""
-    if context.abandoned:
-        raise LimitError(context.abandoned)
+    if obstacle := context.abandoned or program.only_sampled:
+        raise LimitError(obstacle)
     options, deadline = context.options, context.deadline
     allowance = options.compile_allowance(deadline.remaining)
     context.emit(Stage("compile", allowance))

@@ -6,22 +6,28 @@ from functools import cached_property
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats, Ints
+from scproblog.arrays import Bools, Floats, Ints, offsets
 from scproblog.circuit.circuit import ONE
+from scproblog.circuit.conditional import SMALLEST_SAFE_PROBABILITY as SMALLEST_SAFE_PROBABILITY
+from scproblog.circuit.conditional import Conditional
 from scproblog.circuit.diagram import Diagram
 from scproblog.circuit.evaluate import differentiate, evaluate
-from scproblog.circuit.semirings import LOG_PROBABILITY, POSSIBILITY
+from scproblog.circuit.semirings import POSSIBILITY
 from scproblog.program.problem import FEASIBILITY_TOLERANCE
-
-# Below this, products of probabilities are about to lose digits to underflow.
-SMALLEST_SAFE_PROBABILITY = 1e-200
 
 
 @dataclass(frozen=True, eq=False)
 class Row:
     """`constant + costs @ strategy + weights @ P(nodes)`, between `lower` and `upper`.
 
-    `coverage` says that every node's probability is monotone and submodular in the strategy.
+    Attributes
+    ----------
+    coverage
+        Every node's probability is monotone and submodular in the strategy.
+    trend
+        1 if `weights @ P(nodes)` is monotone and submodular, -1 if its negation is, and else 0.
+    most_probable
+        No node's probability is higher.
     """
 
     nodes: Ints
@@ -31,24 +37,49 @@ class Row:
     lower: float = -math.inf
     upper: float = math.inf
     coverage: bool = False
+    trend: int = 0
+    most_probable: float = 1.0
 
     @property
     def is_linear(self) -> bool:
         return not len(self.nodes)
 
     @cached_property
+    def one_of(self) -> Ints | None:
+        """The choices, if the row says that exactly one of them is taken."""
+        if not (self.is_linear and self.lower == self.upper == self.constant + 1):
+            return None
+        members = np.flatnonzero(self.costs)
+        return members if len(members) and np.all(self.costs[members] == 1) else None
+
+    @cached_property
     def extremes(self) -> tuple[float, float]:
         """No strategy's value lies outside these."""
-        terms = np.concatenate((self.weights, self.costs))
-        return self.constant + terms[terms < 0].sum(), self.constant + terms[terms > 0].sum()
+        losses, gains = self._ranges
+        return self.constant - losses, self.constant + gains
+
+    @cached_property
+    def leeway(self) -> float:
+        """No strategy that counts as feasible misses a bound by more than this.
+
+        The tolerance is a share of the strategy's own terms. At a bound, these are as large as
+        the bound, apart from gains and losses that cancel.
+        """
+        bounds = [abs(b - self.constant) for b in (self.lower, self.upper) if math.isfinite(b)]
+        return 2 * FEASIBILITY_TOLERANCE * (max(bounds, default=0.0) + 2 * min(self._ranges))
 
     def at_least(self) -> list["Row"]:
         """The same constraint as rows that have a lower bound only."""
         sides = [replace(self, upper=math.inf)] if self.lower > -math.inf else []
         if self.upper < math.inf:
             negated = -self.weights, -self.costs, -self.constant, -self.upper, math.inf
-            sides.append(Row(self.nodes, *negated, self.coverage))
+            sides.append(Row(self.nodes, *negated, self.coverage, -self.trend, self.most_probable))
         return sides
+
+    @cached_property
+    def _ranges(self) -> tuple[float, float]:
+        terms = np.concatenate((self.weights * self.most_probable, self.costs))
+        return -float(terms[terms < 0].sum()), float(terms[terms > 0].sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,25 +111,32 @@ class Task:
     def stochastic_rows(self) -> tuple[Row, ...]:
         return tuple(row for row in self.rows if not row.is_linear)
 
+    @cached_property
+    def groups(self) -> tuple[Ints, ...]:
+        """The choices of each row that says "exactly one"."""
+        return tuple(row.one_of for row in self.rows if row.one_of is not None)
+
+    @cached_property
+    def other_rows(self) -> tuple[Row, ...]:
+        """Those that `groups` leaves."""
+        return tuple(row for row in self.rows if row.one_of is None)
+
     def probabilities(self, taken: Bools) -> Floats:
         """P(node) / P(given) for every node, under a strategy or each column of several."""
         inputs = self.diagram.inputs(taken)
-        values = evaluate(self.diagram.circuit, inputs)
         if self.given == ONE:
-            return values
-        if np.all(values[self.given] > SMALLEST_SAFE_PROBABILITY):
-            return values / values[self.given]
-        logs = evaluate(self.diagram.circuit, LOG_PROBABILITY.weigh(inputs), LOG_PROBABILITY)
-        given = np.where(np.isneginf(logs[self.given]), 0.0, logs[self.given])
-        return np.exp(np.minimum(logs - given, 0.0))
+            return evaluate(self.diagram.circuit, inputs)
+        return Conditional(self.diagram.circuit, inputs, self.given).probabilities()
 
     def score(self, taken: Bools) -> tuple[Floats, Floats]:
         """The objective and the violation, which is 0 if feasible, of each column of `taken`."""
         probabilities = self.probabilities(taken)
         violation = np.zeros(taken.shape[1:])
-        for row in self.rows:
-            value = row_value(row, taken, probabilities)
-            scale = np.abs(row.costs) @ taken + np.abs(row.weights) @ probabilities[row.nodes]
+        if self.groups:
+            members, starts = self._members
+            violation += np.abs(np.add.reduceat(taken[members], starts, dtype=int) - 1).sum(axis=0)
+        for row in self.other_rows:
+            value, scale = row_value(row, taken, probabilities), row_size(row, taken, probabilities)
             excess = np.maximum(row.lower - value, value - row.upper)
             violation += np.where(excess > FEASIBILITY_TOLERANCE * scale, excess, 0.0)
         if self.impossible or self.possible:
@@ -124,6 +162,15 @@ class Task:
             np.add.at(gains, choices, changes)
         return gains
 
+    @cached_property
+    def _members(self) -> tuple[Ints, Ints]:
+        return np.concatenate(self.groups), offsets([len(group) for group in self.groups])[:-1]
+
 
 def row_value(row: Row, taken: Bools, probabilities: Floats) -> Floats:
     return row.constant + row.costs @ taken + row.weights @ probabilities[row.nodes]
+
+
+def row_size(row: Row, taken: Bools, probabilities: Floats) -> Floats:
+    """The terms of `row_value` without their signs: what its rounding error is a share of."""
+    return np.abs(row.costs) @ taken + np.abs(row.weights) @ probabilities[row.nodes]

@@ -11,13 +11,15 @@ from scproblog.circuit.diagram import Role, Variable
 from scproblog.compiler.equations import Equations
 from scproblog.compiler.guards import Guards
 from scproblog.compiler.partition import connected_sets
+from scproblog.program.builder import exactly
 from scproblog.program.ground import CHOICE, NO_GROUP, TRUE, GroundProgram
 
 MOST_FOLDED_WORLDS = 4096
 # More guards than the two directions of an edge make a variable that is wide and shared.
 MOST_FOLDED_GUARDS = 2
-# Thirds that add up to 1 leave no mass for "none of them".
-LEAST_LEFTOVER = 1e-12
+SMALL_LEFTOVER = 1e-4
+# For each further head, so that thirds which add up to 1 leave no mass for "none of them".
+LEFTOVER_ROUNDING = 1e-15
 
 Test = tuple[int, tuple[int, ...]]  # a variable's position, and some of its states, ascending
 
@@ -53,7 +55,7 @@ def choose_variables(equations: Equations, fold: bool, binary: bool) -> Encoding
             (leader,) = guards.support[formula]
             leaves[leader].append(formula)
     for leader, formulas in leaves.items():
-        variable = _plain_variable(guards.program, leader)
+        variable = plain_variable(guards.program, leader)
         states = {node: state for state, node in enumerate(variable.nodes, 1)}
         if binary and variable.state_count > 2:
             tests = _split(variable, encoding)
@@ -64,17 +66,25 @@ def choose_variables(equations: Equations, fold: bool, binary: bool) -> Encoding
     return encoding
 
 
-def _plain_variable(program: GroundProgram, leader: int) -> Variable:
+def plain_variable(program: GroundProgram, leader: int) -> Variable:
     group = int(program.group[leader])
     nodes = [leader] if group == NO_GROUP else program.groups[group]
     if program.kind[leader] == CHOICE:
         choices = tuple(np.searchsorted(program.choices, nodes).tolist())
         return Variable(Role.DECISION, np.eye(len(nodes) + 1), choices, tuple(nodes))
     probabilities = program.probability[nodes].tolist()
+    return Variable(
+        Role.RANDOM, np.array([[_leftover(probabilities), *probabilities]]), (), tuple(nodes)
+    )
+
+
+def _leftover(probabilities: list[float]) -> float:
+    """A small one is worked out in decimals, so that 0.999999999999 leaves exactly 1e-12."""
     leftover = 1 - math.fsum(probabilities)
-    if len(nodes) > 1 and leftover < LEAST_LEFTOVER:
-        leftover = 0.0
-    return Variable(Role.RANDOM, np.array([[leftover, *probabilities]]), (), tuple(nodes))
+    if not leftover < SMALL_LEFTOVER:
+        return leftover
+    leftover = float(1 - sum(map(exactly, probabilities)))
+    return 0.0 if leftover < LEFTOVER_ROUNDING * (len(probabilities) - 1) else leftover
 
 
 def _split(variable: Variable, encoding: Encoding) -> dict[int, list[Test]]:
@@ -110,7 +120,7 @@ def _fold(guards: Guards, formulas: list[int], encoding: Encoding, binary: bool)
     leaders = sorted(frozenset().union(*(guards.support[formula] for formula in formulas)))
     if len(leaders) < 2:
         return
-    parts = [_plain_variable(guards.program, leader) for leader in leaders]
+    parts = [plain_variable(guards.program, leader) for leader in leaders]
     decisions = [part for part in parts if part.choices]
     shape = [part.state_count for part in parts]
     if len(decisions) > 1 or math.prod(shape) > MOST_FOLDED_WORLDS:

@@ -13,7 +13,7 @@ from scproblog.pipeline.solving import best_outcome
 from scproblog.program.problem import Problem, budget_constraint
 from scproblog.solvers import pareto
 from scproblog.solvers.local_search import drop_needless
-from scproblog.solvers.search import StalledError
+from scproblog.solvers.search import Search, StalledError
 
 
 def solve_every_budget(problem: Problem, most: int, context: Context) -> list[Outcome]:
@@ -26,35 +26,42 @@ def solve_every_budget(problem: Problem, most: int, context: Context) -> list[Ou
         constraint = budget_constraint(problem.program, budget)
         return replace(problem, constraints=(*problem.constraints, constraint))
 
-    may_take_one_run = context.options.solver in ("auto", "pareto")
-    if may_take_one_run and (outcomes := _in_one_run(Job(within(most), context), most)):
-        return outcomes
-    outcomes = []
+    known: dict[int, Outcome] = {}
+    if context.options.solver in ("auto", "pareto"):
+        known = _in_one_run(Job(within(most), context), most)
+    if len(known) > most:
+        return list(known.values())
+    outcomes: list[Outcome] = []
     for budget in range(most + 1):
         start = outcomes[-1].taken if outcomes else None
-        outcomes.append(best_outcome(within(budget), context, start))
+        outcomes.append(known.get(budget) or best_outcome(within(budget), context, start))
         if outcomes[-1].estimate is not None:  # compiling would only fail again
             context = replace(context, options=replace(context.options, solver="sample"))
         context.emit(Finished(outcomes[-1]))
     return outcomes
 
 
-def _in_one_run(job: Job, most: int) -> list[Outcome]:
+def _in_one_run(job: Job, most: int) -> dict[int, Outcome]:
+    """By budget, except where the formulation is too coarse to tell the best."""
     try:
         compiled = job.compile((Layout.SELECTORS,), give_up=True)
         search = job.search(compiled)
         if search.task.given != ONE:
-            return []
+            return {}
         search.on_progress = None  # its strategies need not fit the smaller budgets
         strategies = pareto.solve_every_budget(search, most)
     except (LimitError, StalledError):
-        return []
+        return {}
     none = Outcome(Status.INFEASIBLE, solver="pareto", sizes=search.sizes)
-    outcomes = []
-    for taken in strategies:
+    outcomes = {}
+    for budget, taken in enumerate(strategies):
         if taken is None:
-            outcomes.append(none)
+            outcomes[budget] = none
             continue
-        found = job.described(none, compiled, drop_needless(search.task, taken))
-        outcomes.append(replace(found, status=Status.OPTIMAL, bound=found.objective))
+        proved = Search(search.task)
+        proved.offer(taken)
+        proved.tighten(proved.value)
+        if job.formulation.sharpened(compiled, proved) is None:
+            found = job.described(none, compiled, drop_needless(search.task, taken))
+            outcomes[budget] = replace(found, status=Status.OPTIMAL, bound=found.objective)
     return outcomes

@@ -1,6 +1,5 @@
 """Restates a problem as formulas to compile, and then as a task on their diagram."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,13 +7,22 @@ import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
 from scproblog.circuit.circuit import ONE
+from scproblog.circuit.conditional import SMALLEST_SAFE_PROBABILITY
 from scproblog.circuit.diagram import Diagram
 from scproblog.circuit.evaluate import evaluate
-from scproblog.circuit.task import SMALLEST_SAFE_PROBABILITY, Row, Task, row_value
+from scproblog.circuit.task import Row, Task, row_value
 from scproblog.errors import InputError
+from scproblog.pipeline.complements import (
+    BLURRED,
+    complemented,
+    decimal_sum,
+    near_certain,
+    rare_sides,
+)
 from scproblog.program.dependencies import coverage_nodes, depends_on, needed_by
 from scproblog.program.ground import CHOICE, TRUE
-from scproblog.program.problem import Problem, WeightedSum
+from scproblog.program.problem import Constraint, Problem, WeightedSum
+from scproblog.solvers.search import Search
 
 Formula = tuple[int, ...]
 
@@ -26,16 +34,25 @@ class FormulaRoots:
 
 
 class Formulation:
-    """Every literal is compiled in conjunction with the evidence."""
+    """Every literal is compiled in conjunction with the evidence.
 
-    def __init__(self, problem: Problem) -> None:
+    With `complements`, a mask of the objective's terms, each of those is stated by its negation,
+    and the task's objective leaves out the constant, `offset`.
+    """
+
+    def __init__(self, problem: Problem, complements: Bools | None = None) -> None:
         self.problem, self.program = problem, problem.program
         self.sign = 1.0 if problem.maximize else -1.0
         self.evidence = tuple(sorted({seen.literal for seen in problem.evidence} - {TRUE}))
         self.evidence_varies = bool(self.evidence) and bool(
-            depends_on(self.program, self.program.choices)[np.abs(self.evidence)].any()
+            self._decided[np.abs(self.evidence)].any()
         )
-        self._totals = [problem.objective, *(each.total for each in problem.constraints)]
+        self._objective, self.offset = problem.objective, 0.0
+        if complements is not None:
+            self._objective = complemented(problem.objective, complements)
+            self.offset = self._objective.constant
+        self._sides = [rare_sides(self.program, each) for each in problem.constraints]
+        self._totals = [self._objective, *(side.total for own in self._sides for side in own)]
         self._refuse_unknown_probabilities()
 
     @property
@@ -55,11 +72,30 @@ class Formulation:
     @cached_property
     def is_coverage(self) -> bool:
         """Whether the problem is of the kind that branch and bound is best at."""
-        weights = self.sign * self.problem.objective.weights
-        return (
-            not self.evidence_varies
-            and all(map(self._is_coverage, self._totals))
-            and bool(np.all(weights[self._compiled_terms(self.problem.objective)] >= 0))
+        return self._trend(self._gain) > 0 and all(map(self._trend, self._totals[1:]))
+
+    def sharpened(self, compiled: FormulaRoots, search: Search) -> "Formulation | None":
+        """One that is needed to tell the incumbent from its rivals, if this one is too coarse.
+
+        A poor incumbent says little about the optimum, so it counts only near the ceiling.
+        """
+        objective, value = search.task.objective, search.value
+        if search.best is None or objective.is_linear:
+            return None
+        if not (search.closed or objective.extremes[1] - value < BLURRED * abs(value)):
+            return None
+        total, stochastic = self._objective, self._compiled_terms(self._objective)
+        chances = np.where(total.literals == TRUE, 1.0, 0.0)
+        nodes = self._nodes(total.literals[stochastic], compiled)
+        chances[stochastic] = self._probabilities(compiled, search.best)[nodes]
+        others = max(search.scale, float(np.abs(objective.costs) @ search.best))
+        certain = near_certain(
+            replace(total, constant=total.constant - self.offset), chances, others
+        )
+        if certain is None:
+            return None
+        return Formulation(
+            self.problem, certain ^ (total.literals != self.problem.objective.literals)
         )
 
     def task(self, compiled: FormulaRoots) -> Task:
@@ -75,9 +111,10 @@ class Formulation:
             members = WeightedSum(self.program.choices[group], np.ones(len(group)))
             rows.append(replace(self._row(members, compiled, 1.0), lower=1, upper=1))
         rows += [
-            replace(self._row(each.total, compiled, scale), lower=each.lower, upper=each.upper)
-            for each in problem.constraints
-            if not each.hard
+            self._bounded(side, compiled, scale)
+            for own in self._sides
+            for side in own
+            if not side.hard
         ]
         impossible = [
             compiled.roots[(literal, *self.evidence)]
@@ -85,13 +122,9 @@ class Formulation:
             if each.hard
             for literal in each.total.literals.tolist()
         ]
-        objective = problem.objective
-        gain = WeightedSum(
-            objective.literals, self.sign * objective.weights, self.sign * objective.constant
-        )
         return Task(
             diagram,
-            self._row(gain, compiled, scale),
+            self._row(self._gain, compiled, scale),
             tuple(rows),
             impossible=tuple(dict.fromkeys(impossible)),
             possible=() if given == ONE else (given,),
@@ -100,15 +133,29 @@ class Formulation:
 
     def measure(self, compiled: FormulaRoots, taken: Bools) -> tuple[float, Floats, Floats]:
         """A strategy's objective, constraint values and query probabilities, from the circuit."""
-        rows = [self._row(total, compiled, 1.0) for total in self._totals]
-        given = compiled.roots[self.evidence] if self.evidence else ONE
-        probabilities = Task(compiled.diagram, rows[0], given=given).probabilities(taken)
+        totals = [self._objective, *(own[0].total for own in self._sides)]
+        rows = [self._row(total, compiled, 1.0) for total in totals]
+        probabilities = self._probabilities(compiled, taken)
         objective, *values = (float(row_value(row, taken, probabilities)) for row in rows)
-        queries = [
-            compiled.roots[(literal, *self.evidence)]
-            for literal in self.problem.query_literals.tolist()
-        ]
+        queries = self._nodes(self.problem.query_literals, compiled)
         return objective + 0.0, np.array(values), np.minimum(probabilities[queries], 1.0)
+
+    @cached_property
+    def _gain(self) -> WeightedSum:
+        """What the task maximises."""
+        total, sign = self._objective, self.sign
+        return WeightedSum(
+            total.literals, sign * total.weights, sign * (total.constant - self.offset)
+        )
+
+    def _nodes(self, literals: Ints, compiled: FormulaRoots) -> Ints:
+        roots = [compiled.roots[(literal, *self.evidence)] for literal in literals.tolist()]
+        return np.array(roots, np.intp)
+
+    def _probabilities(self, compiled: FormulaRoots, taken: Bools) -> Floats:
+        given = compiled.roots[self.evidence] if self.evidence else ONE
+        nothing = Row(np.zeros(0, np.intp), np.zeros(0), np.zeros(len(taken)))
+        return Task(compiled.diagram, nothing, given=given).probabilities(taken)
 
     def _compiled_terms(self, total: WeightedSum) -> Bools:
         """Terms on choices are linear, except beside others in a ratio."""
@@ -117,13 +164,17 @@ class Formulation:
         stochastic = counted & (self.program.kind[nodes] != CHOICE)
         return counted if self.evidence_varies and stochastic.any() else stochastic
 
+    def _bounded(self, side: Constraint, compiled: FormulaRoots, scale: float) -> Row:
+        """The constant moves to the bounds, in decimals, where it would swamp a rare event."""
+        constants = [-each for each in self._constants(side.total)]
+        lower, upper = (decimal_sum([bound, *constants]) for bound in (side.lower, side.upper))
+        row = self._row(side.total, compiled, scale)
+        return replace(row, constant=0.0, lower=lower, upper=upper)
+
     def _row(self, total: WeightedSum, compiled: FormulaRoots, scale: float) -> Row:
         stochastic = self._compiled_terms(total)
-        roots = [
-            compiled.roots[(literal, *self.evidence)]
-            for literal in total.literals[stochastic].tolist()
-        ]
-        nodes, position = np.unique(np.array(roots, np.intp), return_inverse=True)
+        roots = self._nodes(total.literals[stochastic], compiled)
+        nodes, position = np.unique(roots, return_inverse=True)
         weights = np.bincount(position, total.weights[stochastic] * scale).astype(float)
         literals, linear = total.literals[~stochastic], total.weights[~stochastic]
         chosen = self.program.kind[np.abs(literals)] == CHOICE
@@ -132,17 +183,44 @@ class Formulation:
             (linear * np.sign(literals))[chosen],
             len(self.program.choices),
         ).astype(float)
-        always = np.where(chosen, literals < 0, literals == TRUE)
-        constant = math.fsum([total.constant, *linear[always]])
-        coverage = not self.evidence_varies and self._is_coverage(total)
-        return Row(nodes[weights != 0], weights[weights != 0], costs, constant, coverage=coverage)
+        return Row(
+            nodes[weights != 0],
+            weights[weights != 0],
+            costs,
+            decimal_sum(self._constants(total)),
+            coverage=self._is_covered(total) and bool(np.all(self._varying(total)[0] > 0)),
+            trend=self._trend(total),
+            most_probable=1 / scale,
+        )
 
-    def _is_coverage(self, total: WeightedSum) -> bool:
-        literals = total.literals[self._compiled_terms(total)]
-        negated = -literals[literals < 0]
-        if len(negated) and depends_on(self.program, self.program.choices)[negated].any():
-            return False
-        return bool(self._covered[np.abs(literals)].all())
+    def _constants(self, total: WeightedSum) -> list[float]:
+        """The parts of the total that no strategy changes, once a negated choice is 1 - itself."""
+        negated = (self.program.kind[np.abs(total.literals)] == CHOICE) & (total.literals < 0)
+        always = (negated | (total.literals == TRUE)) & ~self._compiled_terms(total)
+        return [total.constant, *total.weights[always].tolist()]
+
+    def _trend(self, total: WeightedSum) -> int:
+        """As `Row.trend`."""
+        literals, weights = self._varying(total)
+        rising = (literals > 0) == (weights > 0)
+        if not self._is_covered(total):
+            return 0
+        return 1 if rising.all() else 0 if rising.any() else -1
+
+    def _is_covered(self, total: WeightedSum) -> bool:
+        literals, _ = self._varying(total)
+        return not self.evidence_varies and bool(self._covered[np.abs(literals)].all())
+
+    def _varying(self, total: WeightedSum) -> tuple[Ints, Floats]:
+        """The literals whose probability depends on the strategy, and their weights."""
+        varying = self._compiled_terms(total)
+        if varying.any():
+            varying &= self._decided[np.abs(total.literals)]
+        return total.literals[varying], total.weights[varying]
+
+    @cached_property
+    def _decided(self) -> Bools:
+        return depends_on(self.program, self.program.choices)
 
     @cached_property
     def _covered(self) -> Bools:

@@ -2,11 +2,13 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from scproblog.arrays import Bools
 from scproblog.compiler import Layout
 from scproblog.context import Context
+from scproblog.errors import LimitError
 from scproblog.events import Stage
 from scproblog.outcome import Outcome, Status, Stop
 from scproblog.pipeline.compiling import compile_formulas
@@ -20,6 +22,10 @@ ANY_LAYOUT = tuple(Layout)
 REPORT_INTERVAL = 0.1
 
 
+class _TooCoarseError(Exception):
+    """Ends a search whose formulation has been replaced."""
+
+
 class Job:
     """Searches on different diagrams take over each other's incumbent and bound."""
 
@@ -30,10 +36,25 @@ class Job:
         self.solver, self.reason = context.options.solver, ""
         self._latest: tuple[FormulaRoots, Search] | None = None
         self._reported = (-math.inf, -math.inf)  # the value, and when
+        self._may_restate = False
+        self._earlier: Outcome | None = None  # what a coarser formulation found
 
     @property
     def closed(self) -> bool:
         return self._latest is not None and self._latest[1].closed
+
+    def run(self, solve: Callable[[], None]) -> None:
+        """Call `solve`, and again whenever its incumbent calls for a sharper formulation."""
+        self._may_restate = True
+        while self._may_restate:
+            try:
+                solve()
+            except _TooCoarseError:
+                continue
+            except LimitError:
+                if self._latest or not self._earlier:
+                    raise
+            self._may_restate = False
 
     def compile(self, layouts: tuple[Layout, ...], give_up: bool) -> FormulaRoots:
         """A cached diagram in any of the layouts, or else a new one in the first."""
@@ -70,10 +91,12 @@ class Job:
     def outcome(self) -> Outcome:
         outcome = Outcome(solver=self.solver, reason=self.reason)
         if self._latest is None:
-            return outcome
+            return self._earlier or outcome
         compiled, search = self._latest
-        bound = self.formulation.sign * search.bound + 0.0 if math.isfinite(search.bound) else None
-        outcome = replace(outcome, bound=bound, sizes=dict(search.sizes))
+        bound = self.formulation.offset + self.formulation.sign * search.bound
+        outcome = replace(
+            outcome, bound=bound if math.isfinite(bound) else None, sizes=dict(search.sizes)
+        )
         if search.best is None:
             return replace(outcome, status=Status.INFEASIBLE) if search.closed else outcome
         outcome = self.described(outcome, compiled, search.best)
@@ -94,6 +117,16 @@ class Job:
 
     def _report(self, search: Search) -> None:
         value, moment = self._reported
+        if self._may_restate and self._latest and (search.value > value or search.closed):
+            self._restate(self._latest[0], search)
         if search.value > value or time.monotonic() > moment + REPORT_INTERVAL:
             self.emit(self.outcome())
             self._reported = search.value, time.monotonic()
+
+    def _restate(self, compiled: FormulaRoots, search: Search) -> None:
+        if sharper := self.formulation.sharpened(compiled, search):
+            self._earlier = replace(self.outcome(), status=Status.FEASIBLE, bound=None)
+            self.emit(self._earlier)
+            self.formulation, self.start, self._latest = sharper, search.best, None
+            self._reported = -math.inf, -math.inf
+            raise _TooCoarseError

@@ -8,9 +8,15 @@ import numpy as np
 
 from scproblog.arrays import Bools
 from scproblog.circuit.circuit import ONE
+from scproblog.circuit.conditional import SMALLEST_SAFE_PROBABILITY
 from scproblog.circuit.evaluate import evaluate
-from scproblog.circuit.task import SMALLEST_SAFE_PROBABILITY, Row, Task
-from scproblog.solvers.search import ROUNDING, Search, StalledError
+from scproblog.circuit.task import Row, Task
+from scproblog.solvers.search import Search, StalledError
+
+# The share of the gap by which the level to beat lies above the incumbent.
+LEVEL_SHARE = 0.5
+# Only the sign of the largest excess is part of the proof; its size sets the pace.
+EXCESS_GAP = 0.01
 
 
 def solve_ratio(solve: Callable[[Search], None], search: Search) -> None:
@@ -39,12 +45,14 @@ def solve_ratio(solve: Callable[[Search], None], search: Search) -> None:
     if least < SMALLEST_SAFE_PROBABILITY:
         raise _too_unlikely()
     while not search.closed and not search.deadline.passed:
+        # At the incumbent's own ratio its excess would be rounding noise, which hides the excess
+        # of a better strategy under which the evidence is far rarer. A little higher, the sign
+        # of the largest excess says whether any strategy reaches the level.
         ratio = search.value
-        excess = solve_plain(_excess(task.objective, task.given, ratio), 0.0, search.best)
-        if search.value <= ratio + ROUNDING * abs(ratio):
-            # No strategy has more excess than the incumbent, whose own is 0 but for rounding.
-            shortfall = 0.0 if excess.closed else (excess.bound - excess.value) / least
-            search.tighten(search.value + shortfall)
+        level = ratio + LEVEL_SHARE * (search.cutoff - ratio)
+        excess = solve_plain(_excess(task.objective, task.given, level), EXCESS_GAP, search.best)
+        search.tighten(level + max(0.0, excess.bound) / least)
+        if search.value == ratio:
             return
 
 

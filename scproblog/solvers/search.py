@@ -44,18 +44,33 @@ class Search:
         """Strategies worth no more than this need not be found."""
         if self.best is None:
             return -math.inf
-        return self.value + max(self.gap, ROUNDING) * abs(self.value)
+        return self.value + max(self.gap * self.scale, ROUNDING * abs(self.value))
+
+    @property
+    def scale(self) -> float:
+        """What the gap is a share of: the incumbent's distance to 0, or to an extreme if nearer.
+
+        So maximising P(works) is held to the same share of the risk as minimising P(fails).
+        """
+        lowest, highest = self.task.objective.extremes
+        return max(0.0, min(abs(self.value), highest - self.value, self.value - lowest))
 
     @property
     def worth_finding(self) -> float:
         """A bound below this closes the search."""
-        return max(self.cutoff, self.value + self._step - 1e-6 * self._step)
+        return max(self.cutoff, self._next_value)
+
+    @property
+    def _next_value(self) -> float:
+        """No strategy's value lies between the incumbent's and this."""
+        if self.best is None or not self._is_whole:
+            return self.value
+        return self.value + max(0.0, 1 - 1e-6 - ROUNDING * abs(self.value))
 
     @cached_property
-    def _step(self) -> float:
-        """1 if values can differ only by whole numbers, else 0."""
+    def _is_whole(self) -> bool:
         objective = self.task.objective
-        return float(objective.is_linear and np.all(objective.costs == np.rint(objective.costs)))
+        return objective.is_linear and bool(np.all(objective.costs == np.rint(objective.costs)))
 
     @property
     def closed(self) -> bool:
@@ -85,7 +100,7 @@ class Search:
         lowest, highest = self.task.objective.extremes
         # Nothing at all is worth so little, or nothing lies between the incumbent and the bound.
         below_all = bound < lowest - 1e-6 * (highest - lowest + abs(lowest))
-        nothing_left = below_all or bound <= self.value + self._step * (1 - 1e-6)
+        nothing_left = below_all or bound <= self._next_value
         bound = self.value if nothing_left else float(bound)
         if bound < self.bound:
             self.bound = bound

@@ -10,13 +10,16 @@ import numpy as np
 from scproblog.arrays import Floats, offsets
 from scproblog.bayes.bif import read_bif
 from scproblog.bayes.bifxml import SUFFIXES, read_bifxml
-from scproblog.bayes.elimination import compile_network
 from scproblog.bayes.nodes import Kind, Node, find
-from scproblog.circuit.evaluate import differentiate, evaluate
-from scproblog.circuit.semirings import LOG_PROBABILITY
-from scproblog.circuit.task import SMALLEST_SAFE_PROBABILITY
+from scproblog.circuit.builder import CircuitBuilder
+from scproblog.circuit.circuit import FIRST_INPUT, Circuit
+from scproblog.circuit.conditional import Conditional
+from scproblog.clock import Deadline
+from scproblog.compiler.tables.elimination import Elimination, weight_nodes
+from scproblog.compiler.tables.factors import Factor
+from scproblog.compiler.tables.ordering import MOST_ENTRIES, elimination_order
 from scproblog.conflicts import minimal_conflict
-from scproblog.errors import InputError
+from scproblog.errors import InputError, LimitError
 from scproblog.files import StrPath
 from scproblog.jit import BREAK_EVEN_STEPS, Kernel
 
@@ -32,8 +35,7 @@ class BayesianNetwork:
                 cause = f"{node.name} is a {node.kind}, so this is an influence diagram"
                 raise InputError(f"{cause}; solve it instead", node.location)
         self.nodes = {node.name: node for node in nodes}
-        self.circuit, self._root, self._inputs = compile_network(nodes)
-        self._roots = np.array([self._root])
+        self.circuit, self._root, self._inputs = _compile(nodes, Deadline())
         self._atoms = [atom for node in nodes for atom in node.atoms]
         starts = offsets([len(node.states) for node in nodes]).tolist()
         self._first_state = dict(zip(self.nodes, starts, strict=False))
@@ -58,22 +60,16 @@ class BayesianNetwork:
 
     def marginals(self, evidence: Evidence | None = None) -> dict[str, float]:
         """P(variable = state | evidence) for every state, under the key `variable=state`."""
-        inputs, count = self._observed(evidence or {}), len(self._atoms)
-        values = evaluate(self.circuit, inputs)
-        if (total := values[self._root]) > SMALLEST_SAFE_PROBABILITY:
-            slopes = differentiate(self.circuit, values, self._roots, np.array([1 / total]))
-            shares = slopes[:count] * inputs[:count]
-        else:
-            shares = self._in_logarithms(inputs, evidence or {})[:count]
-        return dict(zip(self._atoms, np.minimum(shares, 1.0).tolist(), strict=True))
+        given = Conditional(self.circuit, self._observed(evidence or {}), self._root)
+        if given.log_probability == -math.inf:
+            raise self._impossible(evidence or {})
+        shares = np.minimum(given.posteriors()[: len(self._atoms)], 1.0)
+        return dict(zip(self._atoms, shares.tolist(), strict=True))
 
     def log_probability(self, evidence: Evidence) -> float:
         """The natural logarithm of P(evidence); minus infinity if it is impossible."""
-        inputs = self._observed(evidence)
-        if (total := evaluate(self.circuit, inputs)[self._root]) > SMALLEST_SAFE_PROBABILITY:
-            return math.log(total)
-        logs = evaluate(self.circuit, LOG_PROBABILITY.weigh(inputs), LOG_PROBABILITY)
-        return float(logs[self._root])
+        given = Conditional(self.circuit, self._observed(evidence), self._root)
+        return float(given.log_probability)
 
     def __repr__(self) -> str:
         return f"<BayesianNetwork of {len(self.nodes)} variables, {self.circuit.size:,} elements>"
@@ -87,16 +83,32 @@ class BayesianNetwork:
             inputs[first + node.state_index(str(state))] = 1.0
         return inputs
 
-    def _in_logarithms(self, inputs: Floats, evidence: Evidence) -> Floats:
-        weights = LOG_PROBABILITY.weigh(inputs)
-        logs = evaluate(self.circuit, weights, LOG_PROBABILITY)
-        if logs[self._root] == -math.inf:
-            conflict = minimal_conflict(
-                list(evidence.items()), lambda part: self.log_probability(dict(part)) == -math.inf
-            )
-            listed = " and ".join(f"{name}={state}" for name, state in conflict)
-            raise InputError(f"the evidence is impossible: {listed} has probability 0; change it")
-        seeds = -logs[self._roots]
-        return np.exp(
-            differentiate(self.circuit, logs, self._roots, seeds, LOG_PROBABILITY) + weights
+    def _impossible(self, evidence: Evidence) -> InputError:
+        conflict = minimal_conflict(
+            list(evidence.items()), lambda part: self.log_probability(dict(part)) == -math.inf
         )
+        listed = " and ".join(f"{name}={state}" for name, state in conflict)
+        return InputError(f"the evidence is impossible: {listed} has probability 0; change it")
+
+
+def _compile(nodes: Sequence[Node], deadline: Deadline) -> tuple[Circuit, int, Floats]:
+    """A circuit, its root and its inputs, which begin with one indicator a state.
+
+    The root is P(evidence) once the indicators of the states that the evidence excludes are 0.
+    """
+    sizes = [len(node.states) for node in nodes]
+    position = {node: variable for variable, node in enumerate(nodes)}
+    scopes = [tuple(position[member] for member in (*node.parents, node)) for node in nodes]
+    order = elimination_order(sizes, scopes, deadline)
+    if order is None:
+        raise LimitError(
+            f"the network is too densely connected: exact inference needs over {MOST_ENTRIES:,} "
+            "table entries; remove weak arcs or merge states"
+        )
+    weights, tables = weight_nodes([node.table for node in nodes], FIRST_INPUT + sum(sizes))
+    indicators = np.split(FIRST_INPUT + np.arange(sum(sizes), dtype=np.int32), np.cumsum(sizes))
+    factors = [Factor((variable,), indicators[variable]) for variable in range(len(nodes))]
+    builder = CircuitBuilder(sum(sizes) + len(weights))
+    root = Elimination(builder, sizes, [*factors, *map(Factor, scopes, tables)], order, deadline)
+    circuit, number = builder.build()
+    return circuit, int(number[root.total]), np.concatenate((np.ones(sum(sizes)), weights))

@@ -3,46 +3,54 @@
 import heapq
 import math
 import random
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
+from scproblog.clock import Deadline
+from scproblog.compiler.tables.elimination import WORK_PER_ENTRY
 from scproblog.errors import LimitError
 
 MOST_ENTRIES = 60_000_000
 _MOST_RESTARTS = 60
 # Ordering one variable takes about as long as compiling this many table entries.
-_ENTRIES_PER_VARIABLE = 60
+_ENTRIES_PER_VARIABLE = 150
 _HOPELESS_DEGREE = int(math.log2(MOST_ENTRIES))
+# No restart mends an order that reaches the limit with this many variables left.
+_HOPELESS_REST = 3 * _HOPELESS_DEGREE
 
 
-def elimination_order(sizes: Sequence[int], families: Iterable[Sequence[int]]) -> list[int]:
-    """An order whose intermediate tables have few entries in all."""
-    graph: list[set[int]] = [set() for _ in sizes]
-    for family in families:
-        for first, second in combinations(family, 2):
-            graph[first].add(second)
-            graph[second].add(first)
+def elimination_order(
+    sizes: Sequence[int], scopes: Iterable[Sequence[int]], deadline: Deadline
+) -> list[int] | None:
+    """An order of the scopes' variables whose tables have few entries in all, if one is found.
+
+    Raises `LimitError` if the deadline has too little work left for those tables.
+    """
+    graph: dict[int, set[int]] = defaultdict(set)
+    for scope in scopes:
+        for variable in scope:
+            graph[variable].update(other for other in scope if other != variable)
     sizes = [max(2, size) for size in sizes]
     best, entries = None, MOST_ENTRIES
     for attempt in range(_MOST_RESTARTS):
-        if best is not None and attempt * len(sizes) * _ENTRIES_PER_VARIABLE > entries:
+        copy = {variable: set(adjacent) for variable, adjacent in graph.items()}
+        order, total = _greedy(sizes, copy, entries, attempt, deadline)
+        if total < entries:
+            best, entries = order, total
+        if best is None and attempt >= 2 and len(copy) > _HOPELESS_REST:
             break
-        if best is None and attempt * len(sizes) > 20_000:
+        if (attempt + 1) * len(graph) * _ENTRIES_PER_VARIABLE >= entries:
             break
-        found = _greedy(sizes, [set(adjacent) for adjacent in graph], entries, attempt)
-        best, entries = found or (best, entries)
-    if best is None:
-        raise LimitError(
-            f"the network is too densely connected: exact inference needs over {MOST_ENTRIES:,} "
-            "table entries; remove weak arcs or merge states"
-        )
+    if best is not None and WORK_PER_ENTRY * entries > deadline.work_left:
+        raise LimitError("eliminating variables would take too much work")
     return best
 
 
 def _greedy(
-    sizes: Sequence[int], graph: list[set[int]], limit: int, seed: int
-) -> tuple[list[int], int] | None:
-    """An order and its entries, if those stay under the limit. Seed 0 adds no noise."""
+    sizes: Sequence[int], graph: dict[int, set[int]], limit: int, seed: int, deadline: Deadline
+) -> tuple[list[int], int]:
+    """Empties the graph, unless the order's entries reach the limit. Seed 0 adds no noise."""
     noise = random.Random(seed).random
 
     def missing_edges(variable: int) -> list[tuple[int, int]]:
@@ -57,7 +65,7 @@ def _greedy(
         fill = sum(sizes[a] * sizes[b] for a, b in missing_edges(variable))
         return fill * (1 + noise() * (seed % 3) / 2), table_size(variable), variable
 
-    scores = {variable: score(variable) for variable in range(len(sizes))}
+    scores = {variable: score(variable) for variable in graph}
     heap = sorted(scores.values())
     order, entries = [], 0
     while scores:
@@ -66,7 +74,7 @@ def _greedy(
             continue
         entries += table_size(variable)
         if entries >= limit:
-            return None
+            break
         changed = set(graph[variable])
         for a, b in missing_edges(variable):
             changed |= graph[a] & graph[b]
@@ -75,7 +83,9 @@ def _greedy(
         for other in graph[variable]:
             graph[other].remove(variable)
         order.append(variable)
-        del scores[variable]
+        deadline.spend(10 + len(changed) * (4 + len(graph[variable])))
+        deadline.check("ordering variables")
+        del scores[variable], graph[variable]
         for other in changed - {variable}:
             scores[other] = score(other)
             heapq.heappush(heap, scores[other])

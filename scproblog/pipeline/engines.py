@@ -1,19 +1,22 @@
 """The table of engines: the ways to search for a problem's best strategy."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from scproblog.circuit.circuit import ONE
 from scproblog.clock import Deadline
 from scproblog.compiler import Layout
-from scproblog.errors import UnsupportedError
+from scproblog.errors import LimitError, UnsupportedError
 from scproblog.options import Options
 from scproblog.pipeline.job import ANY_LAYOUT, Job
 from scproblog.pipeline.ratio import solve_ratio
-from scproblog.solvers import branch_and_bound, enumeration, local_search, pareto
+from scproblog.solvers import branch_and_bound, clairvoyant, enumeration, local_search, pareto
 from scproblog.solvers.search import Search
 
+# What branch and bound may spend on a proof that is too fine for the MIP solver that was named.
+FINISHING_WORK = 20e6
 _MINIMIZED = {"smp": Layout.SMP, "none": Layout.PATH, "default": Layout.LIBRARY}
 
 
@@ -70,7 +73,17 @@ def _mip(name: str) -> Engine:
     def run(job: Job, deadline: Deadline) -> None:
         from scproblog.solvers import mip
 
-        _on_circuit(partial(mip.solve, name), mip_layouts(job.options), job, deadline, swaps=200)
+        try:
+            _on_circuit(
+                partial(mip.solve, name), mip_layouts(job.options), job, deadline, swaps=200
+            )
+        except mip.UnresolvedError as error:
+            if job.options.solver == "auto":
+                raise
+            with suppress(LimitError, UnsupportedError):
+                _branch_and_bound(job, deadline.within(work=FINISHING_WORK))
+            ending = "bnb gave the proof" if job.closed else "--solver auto may give one"
+            job.reason = f"{name} gave no proof, as {error.message}; {ending}"
 
     def obstacle(job: Job) -> str | None:
         from scproblog.solvers import mip
@@ -80,11 +93,19 @@ def _mip(name: str) -> Engine:
     return Engine(run, obstacle)
 
 
+def _branch_and_bound(job: Job, deadline: Deadline) -> None:
+    if job.formulation.is_coverage:
+        compiled = job.compile(ANY_LAYOUT, give_up=job.options.solver == "auto")
+        if branch_and_bound.applies(job.formulation.task(compiled)):
+            return _on_circuit(branch_and_bound.solve, ANY_LAYOUT, job, deadline)
+    return _on_circuit(clairvoyant.solve, (Layout.PATH,), job, deadline)
+
+
 ENGINES: dict[str, Engine] = {
     "enumerate": Engine(
         partial(_on_circuit, enumeration.solve, (Layout.FREE, *ANY_LAYOUT), takes_ratios=True)
     ),
-    "bnb": Engine(partial(_on_circuit, branch_and_bound.solve, ANY_LAYOUT, takes_ratios=True)),
+    "bnb": Engine(_branch_and_bound),
     "pareto": Engine(partial(_on_circuit, pareto.solve, (Layout.SELECTORS,))),
     **{name: _mip(name) for name in ("highs", "scip", "gurobi", "cpsat")},
 }

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from scproblog.arrays import Bools, Floats
-from scproblog.circuit.task import Row, Task, row_value
-from scproblog.errors import UnsupportedError
-from scproblog.program.problem import FEASIBILITY_TOLERANCE
-from scproblog.solvers.linear_rows import LinearRows
+from scproblog.circuit.task import Row, Task, row_size, row_value
 from scproblog.solvers.search import Search
 
 # Nodes that share one pass over the circuit, and the node values that they may hold together.
 BATCH_NODES = 16
 BATCH_VALUES = 4_000_000
+# A gain is a difference, so it may be off by this share of the terms that it is the difference of.
+CANCELLATION = 4e-15
+ELEMENTS_PER_WORK, NODE_WORK, CHILD_WORK = 250, 100, 50
 
 
 @dataclass(frozen=True)
@@ -29,31 +29,24 @@ class _Node:
     free: Bools
 
 
-def obstacle(task: Task) -> str | None:
-    """Why the task is not a coverage problem, if it is not."""
-    if not all(row.coverage or row.is_linear for row in (task.objective, *task.rows)):
-        return "a proof of one of its atoms uses two decisions or a negated one"
-    if task.possible:
-        return "its evidence depends on decisions"
-    if np.any(task.objective.weights < 0):
-        return "its objective rewards a lower probability"
-    if any(len(set(np.sign(row.weights))) > 1 for row in task.stochastic_rows):
-        return "a constraint weighs probabilities with both signs"
-    return None
+def applies(task: Task) -> bool:
+    """Whether the task is a coverage problem."""
+    rewards_coverage = task.objective.is_linear or task.objective.trend > 0
+    return rewards_coverage and not task.possible and all(row.trend for row in task.stochastic_rows)
 
 
 def solve(search: Search) -> None:
-    if reason := obstacle(search.task):
-        raise UnsupportedError(
-            f"bnb takes only coverage problems, and in this one {reason}; use --solver auto"
-        )
     _Tree(search).explore()
 
 
 class _Tree:
     def __init__(self, search: Search) -> None:
         self.search, self.task = search, search.task
-        self.linear = LinearRows.of(self.task)
+        linear = [side for row in self.task.linear_rows for side in row.at_least()]
+        shape = len(linear), self.task.choice_count
+        self.costs = -np.array([side.costs for side in linear]).reshape(shape)
+        limits = np.array([side.constant - side.lower + side.leeway for side in linear])
+        self.limits = np.where(np.all(self.costs % 1 == 0, axis=1), np.floor(limits), limits)
         self.sides = [side for row in self.task.stochastic_rows for side in row.at_least()]
         self.pruned = -np.inf  # the highest bound among the nodes that were dropped
 
@@ -83,20 +76,21 @@ class _Tree:
         probabilities = task.probabilities(taken)
         values = row_value(task.objective, taken, probabilities)
         gains = task.gains(task.objective, taken, probabilities)
+        hopes = values + _rounding(task.objective, taken, probabilities, gains)
         hopeful = [self._hopeful(side, taken, probabilities) for side in self.sides]
         children = []
         for column, node in enumerate(batch):
-            costs = np.vstack([self.linear.costs, *(cost[:, column] for cost, _, _ in hopeful)])
+            costs = np.vstack([self.costs, *(cost[:, column] for cost, _, _ in hopeful)])
             room = np.append(
-                self.linear.limits - self.linear.costs @ node.taken,
+                self.limits - self.costs @ node.taken,
                 [slack[column] for _, slack, _ in hopeful],
             )
             if values[column] > self.search.value and np.all(room >= 0):
                 self.search.offer(node.taken)
             free = node.free & np.all([fits[:, column] for _, _, fits in hopeful], axis=0)
-            children += self._branch(
-                node.taken, free, values[column], gains[:, column], costs, room
-            )
+            children += self._branch(node.taken, free, hopes[column], gains[:, column], costs, room)
+        passes = len(batch) * (1 + len(self.sides)) * task.diagram.circuit.size / ELEMENTS_PER_WORK
+        self.search.deadline.spend(passes + NODE_WORK * len(batch) + CHILD_WORK * len(children))
         return children
 
     def _hopeful(
@@ -104,9 +98,9 @@ class _Tree:
     ) -> tuple[Floats, Floats, Bools]:
         """A linear stand-in `costs @ added <= slack`, and the choices that can still be added."""
         gains = self.task.gains(side, taken, probabilities)
-        scale = np.abs(side.weights).sum() + np.abs(side.costs).sum()
-        slack = row_value(side, taken, probabilities) - side.lower + FEASIBILITY_TOLERANCE * scale
-        if np.all(side.weights >= 0):
+        slack = row_value(side, taken, probabilities) - side.lower + side.leeway
+        slack += _rounding(side, taken, probabilities, gains)
+        if side.trend > 0:
             return -gains, slack, np.ones(taken.shape, bool)
         # A cap on coverage: further choices only use up more of it.
         costs = np.broadcast_to(-side.costs[:, None], taken.shape)
@@ -131,6 +125,12 @@ class _Tree:
         return children
 
 
+def _rounding(row: Row, taken: Bools, probabilities: Floats, gains: Floats) -> Floats:
+    """By how much a row's value plus some of its gains may be too low."""
+    sizes = row_size(row, taken, probabilities) * (1 + len(taken))
+    return CANCELLATION * (sizes + np.maximum(gains, 0).sum(axis=0))
+
+
 def _relax(gains: Floats, costs: Floats, room: Floats) -> tuple[float, Floats]:
     """The tightest of the rows' fractional knapsacks, and the gains less that row's prices."""
     best, reduced = np.maximum(gains, 0).sum(), gains
@@ -145,6 +145,7 @@ def _relax(gains: Floats, costs: Floats, room: Floats) -> tuple[float, Floats]:
             return -np.inf, gains
         price = prices[order[enough]]
         priced = gains - price * costs[row]
-        if (bound := price * room[row] + np.maximum(priced, 0).sum()) < best:
+        worth = price * room[row]
+        if (bound := worth + CANCELLATION * abs(worth) + np.maximum(priced, 0).sum()) < best:
             best, reduced = bound, priced
     return best, reduced

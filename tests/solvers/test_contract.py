@@ -8,13 +8,12 @@ from support.random_problems import random_arc_problem, random_coverage_problem,
 from support.worlds import Oracle
 
 from scproblog.context import Context
-from scproblog.errors import UnsupportedError
 from scproblog.options import Options
 from scproblog.outcome import Status
 from scproblog.pipeline.requests import Solve, SolveEveryBudget
 from scproblog.program.problem import WeightedSum, budget_constraint
 
-OWN = ["enumerate", "pareto", "auto"]
+OWN = ["enumerate", "bnb", "pareto", "auto"]
 ADAPTERS = ["highs", "scip", "gurobi", "cpsat"]
 
 
@@ -56,7 +55,7 @@ def test_reachability(solver):
         check(random_arc_problem, seed, solver)
 
 
-@pytest.mark.parametrize("solver", [*OWN, "bnb", *ADAPTERS])
+@pytest.mark.parametrize("solver", [*OWN, *ADAPTERS])
 def test_coverage_problems(solver):
     for seed in range(20 if solver in ADAPTERS else 60):
         check(random_coverage_problem, seed, solver)
@@ -71,18 +70,7 @@ def test_other_minimisers(solver, minimize):
         check(random_problem, seed, solver, minimize=minimize)
 
 
-def test_bnb_solves_a_problem_or_says_why_not():
-    refusals = []
-    for seed in range(250):
-        try:
-            check(random_problem, seed, "bnb")
-        except UnsupportedError as error:
-            refusals.append(str(error))
-    assert 0 < len(refusals) < 250
-    assert all("coverage" in refusal for refusal in refusals)
-
-
-@pytest.mark.parametrize("solver", [*OWN, "bnb", *ADAPTERS])
+@pytest.mark.parametrize("solver", [*OWN, *ADAPTERS])
 @pytest.mark.parametrize("scale", [1e-12, 1e12])
 def test_weights_of_any_scale(solver, scale):
     for seed in range(6):

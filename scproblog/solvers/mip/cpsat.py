@@ -11,16 +11,18 @@ from typing import NamedTuple
 import numpy as np
 from ortools.sat.python import cp_model
 
+from scproblog.clock import Deadline
 from scproblog.linear import LinearModel
 from scproblog.linear.affine import Form
 from scproblog.linear.model import power_of_two
 from scproblog.program.problem import FEASIBILITY_TOLERANCE
-from scproblog.solvers.mip.run import Run
+from scproblog.solvers.mip.call import MipCall, kept_in
 
 # Steps of a continuous column from 0 to 1. All domains together must fit in 64 bits, and a
 # product has the square of its factors' steps.
 STEPS, STEPS_WITH_PRODUCTS = 2**26, 2**20
 LARGEST_SUM = 2.0**50
+WORK_PER_UNIT = 2e6  # of its deterministic time
 
 
 class _Rounded(NamedTuple):
@@ -73,25 +75,26 @@ class _FixedPoint:
 
 
 class _Listener(cp_model.CpSolverSolutionCallback):
-    def __init__(self, run: Run, columns: list[cp_model.IntVar]) -> None:
+    def __init__(self, call: MipCall, columns: list[cp_model.IntVar]) -> None:
         super().__init__()
-        self._run, self._columns = run, columns
+        self._call, self._columns = call, columns
+        self.failures: list[BaseException] = []
 
     def on_solution_callback(self) -> None:
-        self._run.found([self.value(column) for column in self._columns])
+        with kept_in(self.failures):
+            self._call.found([self.value(column) for column in self._columns])
+        if self.failures:
+            self.stop_search()
 
 
-def maximize(run: Run) -> float:
-    fixed = _FixedPoint(run.model)
-    objective = fixed.rounded({c: cost for c, cost in enumerate(run.model.costs.tolist()) if cost})
-    fixed.require(objective, run.cutoff)
+def maximize(call: MipCall) -> float:
+    fixed = _FixedPoint(call.model)
+    objective = fixed.rounded({c: cost for c, cost in enumerate(call.model.costs.tolist()) if cost})
+    fixed.require(objective, call.cutoff)
     fixed.native.maximize(objective.total)
 
     solver = cp_model.CpSolver()
-    solver.parameters.max_time_in_seconds = 2 * run.deadline.remaining + 1
-    solver.parameters.absolute_gap_limit = run.gap * objective.scale
-    solver.parameters.catch_sigint_signal = False
-    solver.parameters.num_workers = 1
+    solver.parameters.absolute_gap_limit = call.gap * objective.scale
     solver.parameters.linearization_level = 2
     solver.parameters.cp_model_presolve = False  # with numbers this large it can lose solutions
     solver.parameters.search_branching = cp_model.PARTIAL_FIXED_SEARCH
@@ -99,19 +102,42 @@ def maximize(run: Run) -> float:
     def real(bound: float) -> float:
         return (bound + objective.error) / objective.scale
 
+    listener = _Listener(call, fixed.columns)
+
     def listen(bound: float) -> None:
-        if run.bounded(real(bound)):
+        with kept_in(listener.failures):
+            if call.bounded(real(bound)):
+                solver.stop_search()
+        if listener.failures:
             solver.stop_search()
 
     solver.best_bound_callback = listen
-    # Its own limit is only a backstop, since it may give up well ahead of that.
-    timer = threading.Timer(min(run.deadline.remaining, threading.TIMEOUT_MAX), solver.stop_search)
-    timer.start()
-    try:
-        status = solver.solve(fixed.native, _Listener(run, fixed.columns))
-    finally:
-        timer.cancel()
+    status = solve_within(solver, fixed.native, listener, call.deadline)
+    if listener.failures:
+        raise listener.failures[0]
     if status == cp_model.INFEASIBLE:
         return -math.inf
     sound = status in (cp_model.OPTIMAL, cp_model.FEASIBLE)
     return real(solver.best_objective_bound) if sound else math.inf
+
+
+def solve_within(
+    solver: cp_model.CpSolver,
+    native: cp_model.CpModel,
+    listener: cp_model.CpSolverSolutionCallback,
+    deadline: Deadline,
+) -> cp_model.CpSolverStatus:
+    """On one thread, so that the same work gives the same answer."""
+    solver.parameters.catch_sigint_signal = False
+    solver.parameters.num_workers = 1
+    solver.parameters.max_deterministic_time = deadline.work_left / WORK_PER_UNIT
+    # Its own limit is only a backstop, since it may give up well ahead of that.
+    solver.parameters.max_time_in_seconds = 2 * deadline.remaining + 1
+    timer = threading.Timer(min(deadline.remaining, threading.TIMEOUT_MAX), solver.stop_search)
+    timer.start()
+    try:
+        status = solver.solve(native, listener)
+    finally:
+        timer.cancel()
+    deadline.spend(solver.deterministic_time * WORK_PER_UNIT)
+    return status

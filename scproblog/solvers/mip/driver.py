@@ -1,37 +1,34 @@
 """Runs a solver, checks all that it says on the circuit, and runs it again until that holds up."""
 
 import math
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from scproblog.arrays import Bools, Floats
-from scproblog.events import Stage
-from scproblog.linear import LinearModel, encode
+from scproblog.linear import LinearModel
 from scproblog.linear.model import Range, power_of_two
-from scproblog.solvers.mip.cuts import Cuts
-from scproblog.solvers.mip.run import TOLERANCE, Adapter, Run
+from scproblog.solvers.mip.call import TOLERANCE, Adapter, MipCall
 from scproblog.solvers.search import Search, StalledError
 
 # Solvers have absolute tolerances on the objective, so its costs are made to add up to about this.
 OBJECTIVE_SIZE = 1e4
-# Coefficients near a solver's tolerance mislead its presolve, or are dropped in either direction.
+# Coefficients near a solver's tolerance are dropped by it, in either direction.
 NEGLIGIBLE = 10 * TOLERANCE
-# Presolve rounds to its tolerance, and loses solutions that lie closer than this to a row's bound.
+# Presolve divides by coefficients, so with one below this its tolerances can lose the optimum.
+DELICATE = 1e-4
+# Solvers round to their tolerance, and lose solutions that lie closer than this to a row's bound.
 MARGIN = 4 * TOLERANCE
-# A gap finer than a solver can resolve counts as closed once this many runs in a row have found
-# only ties, and the bound is within COARSEST of the size of their terms.
-MOST_TIES = 8
-COARSEST = 1e-6
+# After so many calls in a row that find nothing better, the solver cannot see the difference.
+MOST_FRUITLESS_CALLS = 8
 
 
-def prove(search: Search, adapter: Adapter) -> None:
-    search.emit(Stage("encode"))
-    model = encode(search.task, MARGIN)
-    search.sizes.update(columns=model.column_count, rows=len(model.rows))
-    search.emit(Stage("solve"))
+class UnresolvedError(StalledError):
+    """What is left to prove lies within the solver's tolerances."""
+
+
+def prove(search: Search, model: LinearModel, adapter: Adapter) -> None:
     search.tighten(model.ceiling)
     if model.column_count:
         _Driver(search, model).prove(adapter)
@@ -41,81 +38,67 @@ def prove(search: Search, adapter: Adapter) -> None:
 
 
 class _Driver:
-    """Strategies that have been scored are cut off, so each run bounds only the others."""
+    """Strategies that have been scored are cut off, so each call bounds only the others.
+
+    Choices that the model never mentions are never taken.
+    """
 
     def __init__(self, search: Search, model: LinearModel) -> None:
         self.search, self.offset = search, model.offset
-        self.reach = reach = float(np.abs(model.costs).sum())
+        reach = float(np.abs(model.costs).sum())
         self.unit = power_of_two(reach / OBJECTIVE_SIZE) if reach else 1.0
-        self.doubt = TOLERANCE * reach  # by how much a solver's bound may be too low
+        # By how much a solver's bound may be too low, and the offset may have been rounded.
+        self.doubt = TOLERANCE * reach + 1e-14 * abs(model.offset) if reach else 0.0
         rows = [_tamed(row) for row in model.rows]
         self.model = replace(model, costs=model.costs / self.unit, offset=0.0, rows=rows)
-        self.cuts = Cuts(search, model)
-        self.ties: deque[float] = deque(maxlen=MOST_TIES)  # the size of each one's terms
-        # Of the present run: the value that it began with, its cutoff, the last strategy that it
-        # found, and whether a cut has been learned that is worth starting again for.
-        self.known = self.floor = -math.inf
-        self.latest: Bools | None = None
-        self.outdated = False
+        self.presolve = all(abs(v) >= DELICATE for row in model.rows for v in row.terms.values())
+        mentioned = [*np.flatnonzero(model.costs), *(c for row in model.rows for c in row.terms)]
+        self.relevant = np.isin(np.arange(search.task.choice_count), mentioned)
+        self.cuts: dict[bytes, Range] = {}
+        self.floor = -math.inf  # the cutoff of the present call
 
     def prove(self, adapter: Adapter) -> None:
-        search = self.search
+        search, fruitless = self.search, 0
         if search.best is not None:
-            self.cuts.exclude(search.best)
+            self._cut_off(search.best & self.relevant)
         while not search.closed and not search.deadline.passed:
-            self._bounded(adapter(self._next_run()))
-            if search.closed or search.deadline.passed:
-                return
-            if self.latest is None:
-                raise StalledError(
-                    "the solver stopped with neither a strategy nor a proof; try another --solver"
-                )
-            if search.value > self.known:
-                self.ties.clear()
-            elif search.best is not None and not self.outdated:
-                self._note_tie(self.latest)
+            if fruitless == MOST_FRUITLESS_CALLS:
+                raise UnresolvedError("its tolerances cannot tell the best strategies apart")
+            value, cuts = search.value, len(self.cuts)
+            self._bounded(adapter(self._next_call()))
+            if len(self.cuts) == cuts and not search.closed and not search.deadline.passed:
+                raise UnresolvedError("it stopped with neither a strategy nor a proof")
+            fruitless = 0 if search.value > value else fruitless + 1
 
-    def _next_run(self) -> Run:
+    def _next_call(self) -> MipCall:
         search = self.search
-        self.known, self.floor = search.value, search.cutoff - self.doubt
-        self.latest, self.outdated = None, False
+        self.floor = search.cutoff - self.doubt
         gap = 0.0 if search.best is None else max(0.0, self.floor - search.value) / 2
-        return Run(
-            replace(self.model, rows=[*self.model.rows, *self.cuts.rows]),
+        return MipCall(
+            replace(self.model, rows=[*self.model.rows, *self.cuts.values()]),
             (self.floor - self.offset) / self.unit,
             gap / self.unit,
             search.deadline,
             self._found,
             self._bounded,
+            self.presolve,
         )
 
     def _found(self, columns: Sequence[float] | Floats) -> None:
-        taken = self.cuts.strategy(columns)
-        if self.cuts.excludes(taken):
-            return
-        self.latest = taken
-        self.search.offer(taken)
-        value, violation = self.search.task.score(taken)
-        # A strategy that the solver overrates lies below its tolerances, and so may many more.
-        unseen = value <= self.known and MARGIN * self.reach > COARSEST * self._terms(taken)
-        self.outdated |= self.cuts.exclude(taken, widely=bool(violation or unseen))
+        taken = (np.asarray(columns[: len(self.relevant)]) > 0.5) & self.relevant
+        if taken.tobytes() not in self.cuts:
+            self._cut_off(taken)
+            self.search.offer(taken)
+
+    def _cut_off(self, taken: Bools) -> None:
+        choices = np.flatnonzero(self.relevant).tolist()
+        terms = {choice: -1.0 if taken[choice] else 1.0 for choice in choices}
+        self.cuts[taken.tobytes()] = Range(terms, lower=1.0 - np.count_nonzero(taken))
 
     def _bounded(self, bound: float) -> bool:
         search, bound = self.search, bound * self.unit + self.offset
         search.tighten(bound + self.doubt if bound > self.floor else search.cutoff)
-        return search.closed or self.outdated
-
-    def _note_tie(self, taken: Bools) -> None:
-        search = self.search
-        self.ties.append(self._terms(taken))
-        if len(self.ties) == MOST_TIES and search.bound - search.value <= COARSEST * min(self.ties):
-            search.tighten(search.value)
-
-    def _terms(self, taken: Bools) -> float:
-        """The objective with every term counted as positive."""
-        task, row = self.search.task, self.search.task.objective
-        uncertain = np.abs(row.weights) @ task.probabilities(taken)[row.nodes]
-        return float(abs(row.constant) + np.abs(row.costs) @ taken + uncertain)
+        return search.closed
 
 
 def _tamed(row: Range) -> Range:

@@ -1,21 +1,28 @@
 """Gurobi, through gurobipy."""
 
 import math
+from functools import cache
 
 import gurobipy
 from gurobipy import GRB
 
 from scproblog.errors import UnsupportedError
 from scproblog.linear import LinearModel
-from scproblog.solvers.mip.run import TOLERANCE, Run
+from scproblog.solvers.mip.call import TOLERANCE, MipCall, kept_in
 
 
-def maximize(run: Run) -> float:
+@cache
+def _environment() -> gurobipy.Env:
+    """One for the process, as each takes a licence token or a session."""
+    return gurobipy.Env(params={"OutputFlag": 0})
+
+
+def maximize(call: MipCall) -> float:
     try:
-        with gurobipy.Env(params={"OutputFlag": 0}) as env, gurobipy.Model(env=env) as native:
-            return _optimize(native, _load(native, run.model), run)
+        with gurobipy.Model(env=_environment()) as native:
+            return _optimize(native, _load(native, call.model), call)
     except gurobipy.GurobiError as error:
-        model = run.model
+        model = call.model
         other = "scip" if model.products else "highs"
         cause = f"Gurobi cannot run ({error.message})"
         if error.errno == GRB.Error.SIZE_LIMIT_EXCEEDED:
@@ -42,30 +49,37 @@ def _load(native: gurobipy.Model, model: LinearModel) -> list[gurobipy.Var]:
     return columns
 
 
-def _optimize(native: gurobipy.Model, columns: list[gurobipy.Var], run: Run) -> float:
-    settings = {"TimeLimit": run.deadline.remaining, "MIPGap": 0.0, "MIPGapAbs": run.gap}
+def _optimize(native: gurobipy.Model, columns: list[gurobipy.Var], call: MipCall) -> float:
+    settings = {"TimeLimit": call.deadline.remaining, "MIPGap": 0.0, "MIPGapAbs": call.gap}
     settings |= dict.fromkeys(("FeasibilityTol", "IntFeasTol", "OptimalityTol"), TOLERANCE)
-    if math.isfinite(run.cutoff):  # the strategy in hand is usually the best: only prove it
-        settings |= {"Cutoff": run.cutoff, "Heuristics": 0.0}
+    if math.isfinite(call.cutoff):  # the strategy in hand is usually the best: only prove it
+        settings |= {"Cutoff": call.cutoff, "Heuristics": 0.0}
+    if not call.presolve:
+        settings["Presolve"] = 0
     for name, value in settings.items():
         native.setParam(name, value)
     failures: list[BaseException] = []
+    counted = 0.0  # in Gurobi's units of work, which are about a second
 
     def listen(_: gurobipy.Model, where: int) -> None:
-        try:
+        nonlocal counted
+        with kept_in(failures):
             if where == GRB.Callback.MIPSOL:
-                run.found(native.cbGetSolution(columns))
-            elif where == GRB.Callback.MIP and run.bounded(native.cbGet(GRB.Callback.MIP_OBJBND)):
-                native.terminate()
-        except BaseException as error:  # Gurobi would print it and carry on
-            failures.append(error)
+                call.found(native.cbGetSolution(columns))
+            elif where == GRB.Callback.MIP:
+                before, counted = counted, native.cbGet(GRB.Callback.WORK)
+                if call.should_stop(
+                    native.cbGet(GRB.Callback.MIP_OBJBND), 1e6 * (counted - before)
+                ):
+                    native.terminate()
+        if failures:
             native.terminate()
 
     native.optimize(listen)
     if failures:
         raise failures[0]
     if native.SolCount:
-        run.found(native.getAttr("X", columns))
+        call.found(native.getAttr("X", columns))
     if native.Status in (GRB.INFEASIBLE, GRB.INF_OR_UNBD, GRB.CUTOFF):
         return -math.inf
     sound = native.Status in (GRB.OPTIMAL, GRB.TIME_LIMIT, GRB.INTERRUPTED)

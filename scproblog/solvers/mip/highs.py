@@ -7,29 +7,30 @@ import numpy as np
 
 from scproblog.errors import UnsupportedError
 from scproblog.linear import LinearModel
-from scproblog.solvers.mip.run import TOLERANCE, Run
+from scproblog.solvers.mip.call import TOLERANCE, MipCall, kept_in
 
 _Status = highspy.HighsModelStatus
 _HEURISTICS = ("feasibility_jump", "rins", "rens", "root_reduced_cost")
 
 
-def maximize(run: Run) -> float:
-    if run.model.products:
+def maximize(call: MipCall) -> float:
+    if call.model.products:
         raise UnsupportedError(
             "HiGHS takes only linear models, and this circuit multiplies probabilities that both "
             "depend on decisions; use --minimize smp or --solver scip"
         )
     highs = highspy.Highs()
-    for name, value in _options(run).items():
+    for name, value in _options(call).items():
         highs.setOptionValue(name, value)
-    highs.passModel(_native(run.model))
-    highs.cbMipImprovingSolution.subscribe(lambda event: run.found(event.data_out.mip_solution))
-    highs.cbMipInterrupt.subscribe(
-        lambda event: event.interrupt(run.bounded(-event.data_out.mip_dual_bound))
-    )
+    highs.passModel(_native(call.model))
+    listener = _Listener(call)
+    highs.cbMipImprovingSolution.subscribe(listener.on_solution)
+    highs.cbMipInterrupt.subscribe(listener.on_progress)
     highs.run()
+    if listener.failures:
+        raise listener.failures[0]
     if highs.getSolution().value_valid:
-        run.found(highs.getSolution().col_value)
+        call.found(highs.getSolution().col_value)
     status = highs.getModelStatus()
     if status in (_Status.kInfeasible, _Status.kObjectiveBound):
         return -math.inf
@@ -37,20 +38,43 @@ def maximize(run: Run) -> float:
     return -highs.getInfo().mip_dual_bound if sound else math.inf
 
 
-def _options(run: Run) -> dict[str, bool | int | float | str]:
+class _Listener:
+    """HiGHS turns an exception in a callback into a mere status, so they are kept for later."""
+
+    def __init__(self, call: MipCall) -> None:
+        self.call, self.nodes = call, 0
+        self.failures: list[BaseException] = []
+
+    def on_solution(self, event: highspy.HighsCallbackEvent) -> None:
+        with kept_in(self.failures):
+            self.call.found(event.data_out.mip_solution)
+
+    def on_progress(self, event: highspy.HighsCallbackEvent) -> None:
+        nodes, self.nodes = (
+            event.data_out.mip_node_count - self.nodes,
+            event.data_out.mip_node_count,
+        )
+        work, stop = max(nodes, 0.5) * self.call.node_work, False
+        with kept_in(self.failures):
+            stop = self.call.should_stop(-event.data_out.mip_dual_bound, work)
+        event.interrupt(stop or bool(self.failures))
+
+
+def _options(call: MipCall) -> dict[str, bool | int | float | str]:
     options: dict[str, bool | int | float | str] = {
         "output_flag": False,
-        "time_limit": run.deadline.remaining,
-        "objective_bound": -run.cutoff,
+        "time_limit": call.deadline.remaining,
+        "objective_bound": -call.cutoff,
+        "presolve": "choose" if call.presolve else "off",
         "mip_rel_gap": 0.0,
-        "mip_abs_gap": run.gap,
+        "mip_abs_gap": call.gap,
         "mip_feasibility_tolerance": TOLERANCE,
         "mip_allow_restart": False,  # at extreme scales, a restart can lose the optimum
         # On these models, cuts below the root and long strong branching cost more than they save.
         "mip_allow_cut_separation_at_nodes": False,
         "mip_pscost_minreliable": 1,
     }
-    if math.isfinite(run.cutoff):  # the strategy in hand is usually the best: only prove it
+    if math.isfinite(call.cutoff):  # the strategy in hand is usually the best: only prove it
         options["mip_heuristic_effort"] = 0.0
         options |= {f"mip_heuristic_run_{name}": False for name in _HEURISTICS}
     return options

@@ -11,24 +11,29 @@ from ortools.math_opt import model_pb2
 from ortools.math_opt.python import mathopt
 
 from scproblog.linear import LinearModel
-from scproblog.solvers.mip.run import TOLERANCE, Run
+from scproblog.solvers.mip.call import TOLERANCE, MipCall, kept_in
 
 _Reason = mathopt.TerminationReason
 _LONGEST_SECONDS = 1e9
 
 
-def maximize(run: Run) -> float:
-    native = mathopt.Model.from_model_proto(_proto(run.model))
-    columns = [native.get_variable(column) for column in range(run.model.column_count)]
+def maximize(call: MipCall) -> float:
+    native = mathopt.Model.from_model_proto(_proto(call.model))
+    columns = [native.get_variable(column) for column in range(call.model.column_count)]
     integers = [column for column in columns if column.integer]
-    for product, left, right in run.model.products:
+    for product, left, right in call.model.products:
         excess = columns[product] - columns[left] * columns[right]
         native.add_quadratic_constraint(expr=excess, lb=0.0, ub=0.0)
 
+    failures: list[BaseException] = []
+
     def listen(data: mathopt.CallbackData) -> mathopt.CallbackResult:
-        if data.event == mathopt.Event.MIP_SOLUTION and data.solution is not None:
-            run.found([data.solution[column] for column in integers])
-        return mathopt.CallbackResult(terminate=run.bounded(data.mip_stats.dual_bound))
+        stop = False
+        with kept_in(failures):
+            if data.event == mathopt.Event.MIP_SOLUTION and data.solution is not None:
+                call.found([data.solution[column] for column in integers])
+            stop = call.should_stop(data.mip_stats.dual_bound, call.node_work)
+        return mathopt.CallbackResult(terminate=stop or bool(failures))
 
     events = mathopt.CallbackRegistration(
         events={mathopt.Event.MIP_SOLUTION, mathopt.Event.MIP_NODE},
@@ -37,10 +42,12 @@ def maximize(run: Run) -> float:
     )
     with _without_stderr():
         result = mathopt.solve(
-            native, mathopt.SolverType.GSCIP, params=_settings(run), callback_reg=events, cb=listen
+            native, mathopt.SolverType.GSCIP, params=_settings(call), callback_reg=events, cb=listen
         )
+    if failures:
+        raise failures[0]
     if result.has_primal_feasible_solution():
-        run.found(result.variable_values(integers))
+        call.found(result.variable_values(integers))
     reason = result.termination.reason
     if reason in (_Reason.INFEASIBLE, _Reason.INFEASIBLE_OR_UNBOUNDED):
         return -math.inf
@@ -48,19 +55,21 @@ def maximize(run: Run) -> float:
     return result.termination.objective_bounds.dual_bound if sound else math.inf
 
 
-def _settings(run: Run) -> mathopt.SolveParameters:
+def _settings(call: MipCall) -> mathopt.SolveParameters:
     settings = mathopt.SolveParameters(
-        time_limit=timedelta(seconds=min(run.deadline.remaining, _LONGEST_SECONDS)),
+        time_limit=timedelta(seconds=min(call.deadline.remaining, _LONGEST_SECONDS)),
         relative_gap_tolerance=0.0,
-        absolute_gap_tolerance=run.gap,
+        absolute_gap_tolerance=call.gap,
     )
     settings.gscip.real_params["numerics/feastol"] = TOLERANCE
     # What counts as zero must stay as far below that as by default, or presolve loses solutions.
     settings.gscip.real_params["numerics/epsilon"] = TOLERANCE / 1000
     settings.gscip.real_params["numerics/sumepsilon"] = TOLERANCE / 10
     settings.gscip.bool_params["misc/scaleobj"] = False  # it would round the cutoff upwards
-    if math.isfinite(run.cutoff):  # the strategy in hand is usually the best: only prove it
-        settings.gscip.objective_limit = run.cutoff  # `cutoff_limit` gives an unreadable result
+    if not call.presolve:
+        settings.presolve = mathopt.Emphasis.OFF
+    if math.isfinite(call.cutoff):  # the strategy in hand is usually the best: only prove it
+        settings.gscip.objective_limit = call.cutoff  # `cutoff_limit` gives an unreadable result
         settings.heuristics = mathopt.Emphasis.OFF
     return settings
 

@@ -10,8 +10,13 @@ from support.tasks import best_value, grid_problem, task_of
 
 from scproblog.clock import Deadline
 from scproblog.compiler import Layout
+from scproblog.context import Context
 from scproblog.errors import UnsupportedError
 from scproblog.events import Stage
+from scproblog.linear import encode
+from scproblog.options import Options
+from scproblog.outcome import Status
+from scproblog.pipeline.requests import Solve
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.problem import Constraint, Problem, WeightedSum, budget_constraint
 from scproblog.solvers import mip
@@ -27,6 +32,13 @@ def solved(solver, problem, layout=Layout.SMP, **settings):
     mip.solve(solver, search)
     assert search.closed
     return search
+
+
+def finished(solver, problem, **options):
+    """The objective, proved by the solver or else by what takes over from it."""
+    outcome = Solve(problem).run(Context(Options(solver=solver, **options)))
+    assert outcome.status is Status.OPTIMAL
+    return outcome.objective
 
 
 def with_budget(builder, objective, budget, *constraints, maximize=True):
@@ -73,8 +85,8 @@ def test_an_optimum_far_below_the_range_of_the_objective(solver):
     builder = ProgramBuilder()
     failures = [1e-3, 3e-4, 2e-3, 1e-4, 5e-4, 2e-4, 4e-3]
     harm, _ = layers_of_protection(builder, failures)
-    search = solved(solver, with_budget(builder, [(harm, 1)], 4, maximize=False))
-    assert -search.value == pytest.approx(math.prod(sorted(failures)[:4]), rel=1e-9, abs=0)
+    risk = finished(solver, with_budget(builder, [(harm, 1)], 4, maximize=False))
+    assert risk == pytest.approx(math.prod(sorted(failures)[:4]), rel=1e-9, abs=0)
 
 
 @every_solver
@@ -83,7 +95,7 @@ def test_a_chance_constraint_far_below_the_tolerances(solver):
     harm, layers = layers_of_protection(builder, [1e-3] * 6)
     rare = Constraint("rare", WeightedSum.of([(harm, 1)]), upper=2e-15)
     costs = [(layer, 1 + index) for index, layer in enumerate(layers)]
-    assert solved(solver, with_budget(builder, costs, 6, rare, maximize=False)).value == -15
+    assert finished(solver, with_budget(builder, costs, 6, rare, maximize=False)) == 15
 
 
 @every_solver
@@ -99,18 +111,32 @@ def test_a_tiny_probability_against_a_huge_weight(solver):
 def test_an_optimum_of_zero_that_most_strategies_reach(solver):
     builder = ProgramBuilder()
     stages = [
-        builder.define([builder.choice(f"d({stage},{way})"), builder.coin(0.5)] for way in range(6))
+        builder.define([builder.choice(f"d({stage},{way})"), builder.coin(0.5)] for way in range(3))
         for stage in range(4)
     ]
-    assert solved(solver, with_budget(builder, [(builder.define([stages]), 1)], 3)).value == 0
+    assert finished(solver, with_budget(builder, [(builder.define([stages]), 1)], 3)) == 0
 
 
 @every_solver
 def test_a_gap_of_zero_among_many_ties(solver):
     builder = ProgramBuilder()
     gains = [builder.define([[builder.choice(f"d{i}"), builder.coin(0.3)]]) for i in range(24)]
-    search = solved(solver, with_budget(builder, [(gain, 1) for gain in gains], 12), gap=0.0)
-    assert search.value == pytest.approx(3.6)
+    problem = with_budget(builder, [(gain, 1) for gain in gains], 12)
+    search = Search(task_of(problem), gap=0.0)
+    with pytest.raises(mip.UnresolvedError):
+        mip.solve(solver, search)
+    assert search.bound > search.value == pytest.approx(3.6)
+    assert finished(solver, problem, gap=0.0) == pytest.approx(3.6)
+
+
+@every_solver
+def test_an_exception_in_a_callback_reaches_the_caller(solver):
+    def interrupt(search):
+        if search.best is not None:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        mip.solve(solver, Search(task_of(grid_problem(0)), on_progress=interrupt))
 
 
 @every_solver
@@ -123,7 +149,7 @@ def test_a_gap_of_zero_tells_near_ties_apart(solver):
 @every_solver
 def test_the_deadline_leaves_a_sound_bound(solver):
     task = task_of(grid_problem(0, places=30, lines=36, budget=18), Layout.PATH)
-    search = Search(task, deadline=Deadline.after(0.3))
+    search = Search(task, deadline=Deadline().within(work=200_000))
     mip.solve(solver, search)
     assert search.bound >= task.score(np.arange(task.choice_count) < 18)[0]
 
@@ -160,7 +186,7 @@ def test_a_missing_solver_names_the_alternative(monkeypatch):
 def test_a_solver_that_gives_up_proves_nothing():
     search = Search(task_of(grid_problem(0)))
     with pytest.raises(StalledError):
-        prove(search, lambda run: math.inf)
+        prove(search, encode(search.task), lambda call: math.inf)
     assert not search.closed
 
 

@@ -1,0 +1,107 @@
+"""Branch and bound down an ordered diagram, on the bound of a clairvoyant planner.
+
+With all decisions above all coins the planner knows nothing more than a strategy does, so the
+first way down ends at the optimum.
+"""
+
+import math
+
+import numpy as np
+
+from scproblog.circuit.diagram import Sdd
+from scproblog.circuit.task import Task
+from scproblog.clock import Deadline
+from scproblog.solvers import local_search
+from scproblog.solvers.clairvoyant.descent import Descent
+from scproblog.solvers.clairvoyant.ordered import OrderedDiagram, is_ordered
+from scproblog.solvers.clairvoyant.process import DecisionProcess
+from scproblog.solvers.clairvoyant.tables import Goals, Tables, with_surrogate
+from scproblog.solvers.decisions import Decisions
+from scproblog.solvers.search import Search
+from scproblog.solvers.sums import Sums
+
+__all__ = ["is_ordered", "ordered_sums", "solve"]
+
+# Small tables come first, for a search that takes about as long as making the large ones would.
+SMALL_TABLES, SMALL_WORK, LARGE_TABLES = 1_000_000, 100_000, 24_000_000
+# Work between turns, of which the proof gets several and the bound one.
+TURN_WORK, PROOF_TURNS = 20_000, 4
+
+
+def ordered_sums(task: Task) -> tuple[OrderedDiagram, Sums]:
+    assert isinstance(task.diagram, Sdd)
+    decisions = Decisions.of(task, across_variables=False)
+    return OrderedDiagram(task.diagram, decisions), Sums.of(task, decisions)
+
+
+def solve(search: Search) -> None:
+    """Needs a diagram that `is_ordered`, and no division by evidence."""
+    task, deadline = search.task, search.deadline
+    if not task.choice_count:
+        search.offer(np.zeros(0, bool))
+        search.tighten(-math.inf)
+        return
+    diagram, sums = ordered_sums(task)
+    process = DecisionProcess.of(diagram, sums, np.arange(len(sums.decisions)), deadline)
+    search.sizes["states"] = sum(len(level.inert) for level in process.levels)
+    for cells in (SMALL_TABLES, LARGE_TABLES):
+        if search.closed or deadline.passed:
+            return
+        sought = sums.sought(search)
+        goals = with_surrogate(process, Goals.of(sums), sums.scales, sought, deadline)
+        tables = Tables(process, goals, sought, cells, deadline)
+        sums.tighten(search, tables.bound)
+        brief = cells == SMALL_TABLES and tables.coarse
+        _Turns(search, sums, tables).run(deadline.within(work=SMALL_WORK) if brief else deadline)
+
+
+class _Turns:
+    """One descent looks for anything better. Others look for much more, and so lower the bound."""
+
+    def __init__(self, search: Search, sums: Sums, tables: Tables) -> None:
+        self.search, self.sums, self.tables = search, sums, tables
+        self.stride = 1 / 16  # the share of the gap that the next probe is to close
+        self.last_steps = 0
+
+    def run(self, deadline: Deadline) -> None:
+        search, proof = self.search, self._descent(-math.inf)
+        probe: Descent | None = None
+        while not search.closed and not deadline.passed:
+            self._follow(proof, deadline.within(work=PROOF_TURNS * TURN_WORK))
+            turn = deadline.within(work=TURN_WORK)
+            while not search.closed and not turn.passed:
+                if probe is None or probe.finished:
+                    probe = self._next_probe(probe)
+                if probe.sought <= self.sums.sought(search):
+                    break
+                self._follow(probe, turn)
+
+    def _descent(self, sought: float) -> Descent:
+        self.search.deadline.spend(100 + self.tables.process.size / 300)
+        return Descent(self.tables, self.sums.needless, sought)
+
+    def _next_probe(self, last: Descent | None) -> Descent:
+        """Each should take a few times the steps of the one before."""
+        if last is not None:
+            growth, self.last_steps = last.steps / (self.last_steps + 1), last.steps
+            self.stride = min(0.5, self.stride * (2 if growth < 2 else 0.5 if growth > 8 else 1))
+        objective = self.search.task.objective
+        lowest = max(self.search.value, objective.extremes[0])
+        bound = min(self.search.bound, objective.extremes[1])
+        sought = bound - self.stride * (bound - lowest)
+        return self._descent(sought - objective.constant if sought < bound else -math.inf)
+
+    def _follow(self, descent: Descent, deadline: Deadline) -> None:
+        search, sums = self.search, self.sums
+        while not search.closed:
+            descent.sought = max(descent.sought, sums.sought(search))
+            options = descent.find(deadline)
+            if options is None:
+                break
+            before, taken = search.value, sums.decisions.strategy(options)
+            deadline.spend(100 + search.task.diagram.circuit.size / 300)
+            search.offer(taken)
+            if search.value > before and not search.closed and descent.steps > 100_000:
+                local_search.repair(search, taken, swaps=5)
+        if descent.finished:
+            sums.tighten(search, min(descent.highest_dropped, descent.sought))

@@ -1,0 +1,200 @@
+"""Depth-first search down a decision process, which can pause and go on.
+
+A search node holds the mass that its partial strategy sends to each state. An option's bound is
+that mass times the planner's table (Yuan and Hansen, IJCAI 2009).
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from scproblog.arrays import Bools, Floats, Ints, offsets
+from scproblog.clock import Deadline
+from scproblog.jit import Kernel
+from scproblog.solvers.clairvoyant.ordered import CHANCE
+from scproblog.solvers.clairvoyant.process import DecisionProcess
+from scproblog.solvers.clairvoyant.tables import Tables
+
+STEPS_PER_WORK = 350
+FIRST_SLICE, LONGEST_SLICE = 2_000, 10_000_000
+
+
+class Descent:
+    """Finds every strategy that meets the goals and is worth more than `sought`.
+
+    The caller may raise `sought` at any time. Where no state with mass minds a decision, its
+    `needless` options are left out.
+    """
+
+    def __init__(self, tables: Tables, needless: Bools, sought: float) -> None:
+        self.tables, self.sought, self.finished = tables, sought, False
+        self.steps = 0
+        process, goals = tables.process, tables.goals
+        levels, first_state, *edges, rewards, inert = _flattened(process)
+        rewards = np.ascontiguousarray(goals.loadings[tables.tabled] @ rewards.T)
+        at = np.flatnonzero([level.decision != CHANCE for level in process.levels])
+        first_option = goals.decisions.start[process.order]
+        self._fixed = (
+            (levels, first_state, *edges, rewards, inert),
+            (
+                np.append(at, len(levels)),
+                first_option,
+                np.ascontiguousarray(goals.costs.T),
+                needless,
+            ),
+            (tables.cells, tables.first_cell, tables.tabled, tables.completions, goals.aims),
+            (goals.floors, tables.resource, float(tables.step), tables.steps),
+        )
+        held, mass = np.zeros(first_state[-1], np.int32), np.zeros(first_state[-1])
+        counts, totals = np.zeros(len(levels) + 1, np.int64), np.zeros_like(tables.completions)
+        states = np.flatnonzero(process.mass)
+        held[: len(states)], mass[states], counts[0] = states, process.mass[states], len(states)
+        totals[0] = goals.loadings @ process.earned
+        self._path, self._dropped = np.full(len(at), -1), np.array([-np.inf])
+        depth, promise = np.zeros(1, np.int64), np.zeros(len(needless))
+        self._state = held, mass, counts, totals, promise, self._path, depth, self._dropped
+
+    @property
+    def highest_dropped(self) -> float:
+        """Once finished: no strategy that has not been found is worth more."""
+        return float(self._dropped[0])
+
+    def find(self, deadline: Deadline) -> Ints | None:
+        """The next strategy, as an option for each of the process's decisions in their order."""
+        while not self.finished and not deadline.passed:
+            most = min(max(self.steps, FIRST_SLICE), LONGEST_SLICE)
+            most = int(min(most, deadline.work_left * STEPS_PER_WORK + 1))
+            floors = self.tables.goals.floors_for(self.sought)
+            descend = _descend.for_steps(0)
+            depth, steps = descend(*self._fixed, self._state, floors, float(self.sought), most)
+            Kernel.pays_off(steps)
+            self.steps += steps
+            deadline.spend(20 + steps / STEPS_PER_WORK)
+            self.finished = depth < 0
+            if depth == len(self._path):
+                return self._path.copy()
+        return None
+
+
+@lru_cache(maxsize=1)
+def _flattened(process: DecisionProcess) -> tuple[Ints, Ints, Ints, Floats, Floats, Bools]:
+    """By level: its states, options and edges, and where its edges and its rewards begin."""
+    levels = process.levels
+    shapes = np.array([level.targets.shape for level in levels])
+    firsts = [offsets(shapes[:, :axes].prod(axis=1))[:-1] for axes in (3, 2)]
+    return (
+        np.column_stack((shapes, *firsts)),
+        offsets([*shapes[:, 0], 1]),
+        np.concatenate([level.targets.ravel() for level in levels]),
+        np.concatenate([level.chances.ravel() for level in levels]),
+        np.vstack([level.rewards.reshape(level.targets[:, :, 0].size, -1) for level in levels]),
+        np.concatenate([level.inert for level in levels]),
+    )
+
+
+@Kernel
+def _descend(
+    process: tuple[Ints, Ints, Ints, Floats, Floats, Bools],
+    decisions: tuple[Ints, Ints, Floats, Bools],
+    tables: tuple[Floats, Ints, Ints, Floats, Floats],
+    limits: tuple[Floats, int, float, int],
+    state: tuple[Ints, Floats, Ints, Floats, Floats, Ints, Ints, Floats],
+    floors: Floats,
+    sought: float,
+    most_steps: int,
+) -> tuple[int, int]:
+    """Returns the depth at which it stopped, and the steps taken.
+
+    `path[d]` is -1 until the options at depth d have their `promise`, which is minus infinity for
+    those that are dropped or tried. Level l has mass on its first `counts[l]` states in `held`.
+    """
+    levels, first_state, targets, chances, rewards, inert = process
+    level_at, first_option, costs, needless = decisions
+    cells, first_cell, tabled, completions, aims = tables
+    own_floors, resource, step, room_steps = limits
+    held, mass, counts, totals, promise, path, place, dropped = state
+    depth, steps = place[0], 0
+    while depth >= 0 and steps < most_steps:
+        level = level_at[depth]
+        width, first, count = levels[level, 0], first_state[level], counts[level]
+        option_count, options = levels[level, 1], first_option[depth]
+        steps += 10 + option_count
+        if path[depth] < 0:
+            minded = False
+            for entry in range(first, first + count):
+                if not inert[first + held[entry]]:
+                    minded = True
+                    break
+            for option in range(options, options + option_count):
+                promise[option] = -np.inf
+                if needless[option] and not minded:
+                    continue
+                steps += len(floors)
+                failed, hope, row = -1, 0.0, 0
+                for goal in range(len(floors) - 1, -1, -1):  # the last surrogate first
+                    if row < len(tabled) and tabled[row] == goal:
+                        row += 1
+                        continue
+                    hope = totals[depth, goal] + costs[option, goal] + completions[depth + 1, goal]
+                    if hope < floors[goal] or (aims[goal] > 0 and hope == floors[goal]):
+                        failed = goal
+                        break
+                room, merit = room_steps - 1, 0.0
+                if failed < 0 and resource >= 0 and room > 0:
+                    left = totals[depth, resource] + costs[option, resource]
+                    left += completions[depth + 1, resource] - floors[resource]
+                    room = int(min(left / step * (1 + 2e-9) + 1e-9, room))
+                cell = first_cell[depth] + (room * option_count + option - options) * width
+                for row in range(len(tabled) if failed < 0 else 0):
+                    goal, hope = tabled[row], 0.0
+                    for entry in range(first, first + count):
+                        hope += mass[first + held[entry]] * cells[row, cell + held[entry]]
+                    hope += totals[depth, goal]
+                    steps += count
+                    merit = hope if row == 0 else merit
+                    if hope < floors[goal] or (aims[goal] > 0 and hope == floors[goal]):
+                        failed = goal
+                        break
+                if failed < 0:
+                    promise[option] = merit
+                elif aims[failed] > 0:
+                    dropped[0] = max(dropped[0], (hope - own_floors[failed]) / aims[failed])
+                elif resource >= 0 and aims[resource] > 0:
+                    dropped[0] = max(dropped[0], sought)
+        best = options
+        for option in range(options + 1, options + option_count):
+            best = option if promise[option] > promise[best] else best
+        if promise[best] == -np.inf:
+            path[depth] = -1
+            depth -= 1
+            continue
+        path[depth], promise[best] = best, -np.inf
+        for goal in range(len(floors)):
+            totals[depth + 1, goal] = totals[depth, goal] + costs[best, goal]
+        option = best - options
+        for level in range(level_at[depth], level_at[depth + 1]):
+            option_count, fan = levels[level, 1], levels[level, 2]
+            first, after, count = first_state[level], first_state[level + 1], 0
+            for entry in range(after, after + counts[level + 1]):
+                mass[after + held[entry]] = 0.0
+            for entry in range(first, first + counts[level]):
+                weight, pair = mass[first + held[entry]], held[entry] * option_count + option
+                for row in range(len(tabled)):
+                    totals[depth + 1, tabled[row]] += weight * rewards[row, levels[level, 4] + pair]
+                for edge in range(
+                    levels[level, 3] + pair * fan, levels[level, 3] + (pair + 1) * fan
+                ):
+                    flow, target = weight * chances[edge], targets[edge]
+                    if flow > 0.0:
+                        if mass[after + target] == 0.0:
+                            held[after + count] = target
+                            count += 1
+                        mass[after + target] += flow
+            counts[level + 1], option = count, 0
+            steps += 5 + counts[level] * (1 + fan)
+        if depth + 1 == len(path):
+            place[0] = depth
+            return depth + 1, steps
+        depth += 1
+    place[0] = depth
+    return depth, steps

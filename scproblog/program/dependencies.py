@@ -1,10 +1,14 @@
 """Which nodes depend on which: reachability and recursion, at any size of program."""
 
+from collections import deque
+
 import numpy as np
 
 from scproblog.arrays import Bools, Ints, offsets, segment_indices
 from scproblog.jit import Kernel
 from scproblog.program.ground import GroundProgram
+
+_NARROW = 32
 
 
 def needed_by(program: GroundProgram, literals: Ints) -> Bools:
@@ -26,7 +30,13 @@ def components(program: GroundProgram) -> Ints:
 
 def graph_components(start: Ints, targets: Ints) -> Ints:
     """Likewise for any graph, in which node n points to `targets[start[n]:start[n + 1]]`."""
-    return _tarjan.for_steps(3 * (len(start) + len(targets)))(start, targets)
+    component = np.full(len(start) - 1, -1, np.int32)
+    arrays = start, targets, component, start[:-1].copy(), *np.zeros((4, len(component)), np.int32)
+    if Kernel.pays_off((len(start) + len(targets)) / 2):
+        _tarjan.compiled(*arrays)
+    else:  # the interpreter indexes these several times as fast
+        _tarjan.function(*(array.data for array in arrays))
+    return component
 
 
 def negative_loop(program: GroundProgram) -> list[int]:
@@ -87,21 +97,42 @@ def _reach(start: Ints, targets: Ints, sources: Ints) -> Bools:
     found, last = np.asarray(sources, np.int32), np.empty(len(seen), np.int32)
     while len(found):
         seen[found] = True
+        if len(found) < _NARROW:
+            found = _walk_while_narrow(start, targets, seen, found)
         positions = last[found] = np.arange(len(found), dtype=np.int32)
         following = targets[segment_indices(start, found[last[found] == positions])]  # each once
         found = following[~seen[following]]
     return seen
 
 
+def _walk_while_narrow(start: Ints, targets: Ints, seen: Bools, found: Ints) -> Ints:
+    """Follow a chain, where a round of NumPy calls a step would cost most. Returns what is left."""
+    first, target, marked, pending = start.data, targets.data, seen.data, deque(found.tolist())
+    while 0 < len(pending) < _NARROW:
+        node = pending[0]
+        if first[node + 1] - first[node] > 10 * _NARROW:
+            break
+        pending.popleft()
+        for child in target[first[node] : first[node + 1]]:
+            if not marked[child]:
+                marked[child] = True
+                pending.append(child)
+    return np.array(pending, np.int32)
+
+
 @Kernel
-def _tarjan(start: Ints, targets: Ints) -> Ints:
-    size = len(start) - 1
-    component = np.full(size, -1, np.int32)
-    order, low = np.zeros(size, np.int32), np.zeros(size, np.int32)
-    path, open_nodes = np.zeros(size, np.int32), np.zeros(size, np.int32)
-    cursor = start[:-1].copy()
+def _tarjan(
+    start: Ints,
+    targets: Ints,
+    component: Ints,
+    cursor: Ints,
+    order: Ints,
+    low: Ints,
+    path: Ints,
+    open_nodes: Ints,
+) -> None:
     visited = found = open_count = 0
-    for root in range(size):
+    for root in range(len(component)):
         if order[root]:
             continue
         path[0], depth = root, 1
@@ -128,4 +159,3 @@ def _tarjan(start: Ints, targets: Ints) -> Ints:
                     open_count -= 1
                     component[open_nodes[open_count]] = found
                 found += 1
-    return component

@@ -9,6 +9,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -24,11 +25,11 @@ MOST_PARTIAL_SUMS = 300_000
 
 
 class _Interval(NamedTuple):
-    """The literal that holds when the remaining terms reach any amount from `low` to `high`."""
+    """The node that holds when the remaining terms reach any amount from `low` to `high`."""
 
     low: float
     high: float
-    literal: int
+    node: int
 
 
 def expand_sums(
@@ -52,7 +53,15 @@ def expand_sums(
         return program
     needed = None if literals is None else needed_by(program, literals)
     builder = ProgramBuilder(_without_sums(program))
-    diagrams: dict[frozenset[tuple[int, int]], _PartialSums] = {}
+    diagrams: dict[frozenset[tuple[int, int]], PartialSums] = {}
+
+    def branch(terms: list[int], level: int, with_term: int, without: int) -> int:
+        body = [terms[level]] if with_term == TRUE else [terms[level], with_term]
+        atom = builder.define([body] if without == FALSE else [body, [without]])
+        if atom >= program.node_count + most:
+            raise too_many_totals(len(terms))
+        return atom
+
     for node, threshold in program.thresholds.items():
         if needed is not None and not needed[node]:
             continue
@@ -62,10 +71,8 @@ def expand_sums(
         key = frozenset(weights.items())
         if key not in diagrams:
             order = sorted(weights, key=lambda term: rank(abs(term))) if rank else list(weights)
-            diagrams[key] = _PartialSums(builder, order, [weights[term] for term in order])
-        literal, made = diagrams[key].reaching(threshold.bound, most)
-        builder.rule(node, [literal])
-        most -= made
+            diagrams[key] = PartialSums([weights[term] for term in order], partial(branch, order))
+        builder.rule(node, [diagrams[key].reaching(threshold.bound)])
     return builder.build()
 
 
@@ -81,13 +88,15 @@ def _without_sums(program: GroundProgram) -> GroundProgram:
     )
 
 
-class _PartialSums:
-    """The diagram that all thresholds on one list of terms share."""
+class PartialSums:
+    """The diagram that all thresholds on one list of weights share.
 
-    def __init__(
-        self, builder: ProgramBuilder, literals: Sequence[int], weights: Sequence[int]
-    ) -> None:
-        self._builder, self._literals, self._weights = builder, literals, weights
+    `branch(level, with_term, without)` makes a node: if that level's term holds then the one, and
+    else the other. The two differ, `without` implies `with_term`, and either may be TRUE or FALSE.
+    """
+
+    def __init__(self, weights: Sequence[int], branch: Callable[[int, int, int], int]) -> None:
+        self._weights, self._branch = weights, branch
         remaining = list(accumulate(reversed(weights), initial=0))[::-1]
         # By level, in increasing order. The upper ends are listed apart, for searching.
         self._intervals = [
@@ -96,9 +105,9 @@ class _PartialSums:
         ]
         self._highs = [[0, math.inf] for _ in remaining]
 
-    def reaching(self, bound: int, most: int) -> tuple[int, int]:
-        """The literal for the whole sum's reaching a bound, and how many nodes that added."""
-        stack, made = [(0, bound)], 0
+    def reaching(self, bound: int) -> int:
+        """The node that holds when the whole sum reaches the bound."""
+        stack = [(0, bound)]
         while (found := self._find(0, bound)) is None:
             level, amount = stack[-1]
             weight = self._weights[level]
@@ -106,28 +115,28 @@ class _PartialSums:
                 stack.append((level + 1, amount))
             elif (with_term := self._find(level + 1, amount - weight)) is None:
                 stack.append((level + 1, amount - weight))
-            elif (made := made + 1) > most:
-                raise LimitError(
-                    f"a #sum of {len(self._weights)} terms has too many different partial totals "
-                    "to be exact; round its weights to fewer digits"
-                )
             else:
-                self._add(stack.pop()[0], without, with_term)
-        return found.literal, made
+                self._add(stack.pop()[0], with_term, without)
+        return found.node
 
     def _find(self, level: int, amount: int) -> _Interval | None:
         interval = self._intervals[level][bisect_left(self._highs[level], amount)]
         return interval if interval.low <= amount else None
 
-    def _add(self, level: int, without: _Interval, with_term: _Interval) -> None:
-        term, weight = self._literals[level], self._weights[level]
-        literal = without.literal
-        if with_term.literal != literal:
-            body = [term] if with_term.literal == TRUE else [term, with_term.literal]
-            literal = self._builder.define([body] if literal == FALSE else [body, [literal]])
+    def _add(self, level: int, with_term: _Interval, without: _Interval) -> None:
+        node, weight = without.node, self._weights[level]
+        if with_term.node != node:
+            node = self._branch(level, with_term.node, node)
         high = min(without.high, with_term.high + weight)
         place = bisect_left(self._highs[level], high)
         self._highs[level].insert(place, high)
         self._intervals[level].insert(
-            place, _Interval(max(without.low, with_term.low + weight), high, literal)
+            place, _Interval(max(without.low, with_term.low + weight), high, node)
         )
+
+
+def too_many_totals(term_count: int) -> LimitError:
+    return LimitError(
+        f"a #sum of {term_count} terms has too many different partial totals to be exact; "
+        "round its weights to fewer digits"
+    )

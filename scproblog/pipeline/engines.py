@@ -101,11 +101,18 @@ def _branch_and_bound(job: Job, deadline: Deadline) -> None:
     return _on_circuit(clairvoyant.solve, (Layout.PATH,), job, deadline)
 
 
+def _parts(job: Job, deadline: Deadline) -> None:
+    from scproblog.solvers import parts
+
+    _on_circuit(parts.solve, (Layout.PATH,), job, deadline, swaps=30)
+
+
 ENGINES: dict[str, Engine] = {
     "enumerate": Engine(
         partial(_on_circuit, enumeration.solve, (Layout.FREE, *ANY_LAYOUT), takes_ratios=True)
     ),
     "bnb": Engine(_branch_and_bound),
+    "parts": Engine(_parts),
     "pareto": Engine(partial(_on_circuit, pareto.solve, (Layout.SELECTORS,))),
     **{name: _mip(name) for name in ("highs", "scip", "gurobi", "cpsat")},
 }

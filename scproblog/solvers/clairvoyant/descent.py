@@ -4,15 +4,12 @@ A search node holds the mass that its partial strategy sends to each state. An o
 that mass times the planner's table (Yuan and Hansen, IJCAI 2009).
 """
 
-from functools import lru_cache
-
 import numpy as np
 
-from scproblog.arrays import Bools, Floats, Ints, offsets
+from scproblog.arrays import Bools, Floats, Ints
 from scproblog.clock import Deadline
 from scproblog.jit import Kernel
 from scproblog.solvers.clairvoyant.ordered import CHANCE
-from scproblog.solvers.clairvoyant.process import DecisionProcess
 from scproblog.solvers.clairvoyant.tables import Tables
 
 STEPS_PER_WORK = 350
@@ -30,8 +27,12 @@ class Descent:
         self.tables, self.sought, self.finished = tables, sought, False
         self.steps = 0
         process, goals = tables.process, tables.goals
-        levels, first_state, *edges, rewards, inert = _flattened(process)
-        rewards = np.ascontiguousarray(goals.loadings[tables.tabled] @ rewards.T)
+        levels, first_state, *edges, rewards, inert = process.flat
+        rewarded = np.append(
+            tables.tabled, np.setdiff1d(np.flatnonzero(~goals.linear), tables.tabled)
+        )
+        rewards = np.ascontiguousarray(goals.loadings[rewarded] @ rewards.T)
+        plain = np.setdiff1d(np.flatnonzero(goals.floors > -np.inf), rewarded)
         at = np.flatnonzero([level.decision != CHANCE for level in process.levels])
         first_option = goals.decisions.start[process.order]
         self._fixed = (
@@ -42,7 +43,7 @@ class Descent:
                 np.ascontiguousarray(goals.costs.T),
                 needless,
             ),
-            (tables.cells, tables.first_cell, tables.tabled, tables.completions, goals.aims),
+            (tables.cells, tables.first_cell, rewarded, plain, tables.completions, goals.aims),
             (goals.floors, tables.resource, float(tables.step), tables.steps),
         )
         held, mass = np.zeros(first_state[-1], np.int32), np.zeros(first_state[-1])
@@ -58,6 +59,11 @@ class Descent:
     def highest_dropped(self) -> float:
         """Once finished: no strategy that has not been found is worth more."""
         return float(self._dropped[0])
+
+    @property
+    def totals(self) -> Floats:
+        """Of each goal, under the strategy that was found last."""
+        return self._state[3][-1]
 
     def find(self, deadline: Deadline) -> Ints | None:
         """The next strategy, as an option for each of the process's decisions in their order."""
@@ -76,27 +82,11 @@ class Descent:
         return None
 
 
-@lru_cache(maxsize=1)
-def _flattened(process: DecisionProcess) -> tuple[Ints, Ints, Ints, Floats, Floats, Bools]:
-    """By level: its states, options and edges, and where its edges and its rewards begin."""
-    levels = process.levels
-    shapes = np.array([level.targets.shape for level in levels])
-    firsts = [offsets(shapes[:, :axes].prod(axis=1))[:-1] for axes in (3, 2)]
-    return (
-        np.column_stack((shapes, *firsts)),
-        offsets([*shapes[:, 0], 1]),
-        np.concatenate([level.targets.ravel() for level in levels]),
-        np.concatenate([level.chances.ravel() for level in levels]),
-        np.vstack([level.rewards.reshape(level.targets[:, :, 0].size, -1) for level in levels]),
-        np.concatenate([level.inert for level in levels]),
-    )
-
-
 @Kernel
 def _descend(
     process: tuple[Ints, Ints, Ints, Floats, Floats, Bools],
     decisions: tuple[Ints, Ints, Floats, Bools],
-    tables: tuple[Floats, Ints, Ints, Floats, Floats],
+    tables: tuple[Floats, Ints, Ints, Ints, Floats, Floats],
     limits: tuple[Floats, int, float, int],
     state: tuple[Ints, Floats, Ints, Floats, Floats, Ints, Ints, Floats],
     floors: Floats,
@@ -106,11 +96,12 @@ def _descend(
     """Returns the depth at which it stopped, and the steps taken.
 
     `path[d]` is -1 until the options at depth d have their `promise`, which is minus infinity for
-    those that are dropped or tried. Level l has mass on its first `counts[l]` states in `held`.
+    those that are dropped or tried. The first `rewarded` goals have `cells`, and `plain` ones are
+    linear. Level l has mass on its first `counts[l]` states in `held`.
     """
     levels, first_state, targets, chances, rewards, inert = process
     level_at, first_option, costs, needless = decisions
-    cells, first_cell, tabled, completions, aims = tables
+    cells, first_cell, rewarded, plain, completions, aims = tables
     own_floors, resource, step, room_steps = limits
     held, mass, counts, totals, promise, path, place, dropped = state
     depth, steps = place[0], 0
@@ -130,11 +121,8 @@ def _descend(
                 if needless[option] and not minded:
                     continue
                 steps += len(floors)
-                failed, hope, row = -1, 0.0, 0
-                for goal in range(len(floors) - 1, -1, -1):  # the last surrogate first
-                    if row < len(tabled) and tabled[row] == goal:
-                        row += 1
-                        continue
+                failed, hope = -1, 0.0
+                for goal in plain:
                     hope = totals[depth, goal] + costs[option, goal] + completions[depth + 1, goal]
                     if hope < floors[goal] or (aims[goal] > 0 and hope == floors[goal]):
                         failed = goal
@@ -145,8 +133,8 @@ def _descend(
                     left += completions[depth + 1, resource] - floors[resource]
                     room = int(min(left / step * (1 + 2e-9) + 1e-9, room))
                 cell = first_cell[depth] + (room * option_count + option - options) * width
-                for row in range(len(tabled) if failed < 0 else 0):
-                    goal, hope = tabled[row], 0.0
+                for row in range(len(cells) if failed < 0 else 0):
+                    goal, hope = rewarded[row], 0.0
                     for entry in range(first, first + count):
                         hope += mass[first + held[entry]] * cells[row, cell + held[entry]]
                     hope += totals[depth, goal]
@@ -179,8 +167,10 @@ def _descend(
                 mass[after + held[entry]] = 0.0
             for entry in range(first, first + counts[level]):
                 weight, pair = mass[first + held[entry]], held[entry] * option_count + option
-                for row in range(len(tabled)):
-                    totals[depth + 1, tabled[row]] += weight * rewards[row, levels[level, 4] + pair]
+                for row in range(len(rewarded)):
+                    totals[depth + 1, rewarded[row]] += (
+                        weight * rewards[row, levels[level, 4] + pair]
+                    )
                 for edge in range(
                     levels[level, 3] + pair * fan, levels[level, 3] + (pair + 1) * fan
                 ):

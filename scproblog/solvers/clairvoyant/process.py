@@ -9,10 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats, Ints, distinct_rows
+from scproblog.arrays import Bools, Floats, Ints, distinct_rows, offsets
 from scproblog.circuit.circuit import ZERO
 from scproblog.clock import Deadline
 from scproblog.solvers.clairvoyant.ordered import CHANCE, DONE, OrderedDiagram
+from scproblog.solvers.decisions import Decisions
 from scproblog.solvers.search import StalledError
 from scproblog.solvers.sums import Sums
 
@@ -96,6 +97,33 @@ class DecisionProcess:
     @cached_property
     def size(self) -> int:
         return sum(level.targets.size for level in self.levels)
+
+    @cached_property
+    def flat(self) -> tuple[Ints, Ints, Ints, Floats, Floats, Bools]:
+        """For a kernel: a table of the levels, where each one's states begin, and their arrays.
+
+        The table has a level's states, options and edges, and where its edges and rewards begin.
+        """
+        levels = self.levels
+        shapes = np.array([level.targets.shape for level in levels])
+        firsts = [offsets(shapes[:, :axes].prod(axis=1))[:-1] for axes in (3, 2)]
+        return (
+            np.column_stack((shapes, *firsts)),
+            offsets([*shapes[:, 0], 1]),
+            np.concatenate([level.targets.ravel() for level in levels]),
+            np.concatenate([level.chances.ravel() for level in levels]),
+            np.vstack([level.rewards.reshape(level.targets[:, :, 0].size, -1) for level in levels]),
+            np.concatenate([level.inert for level in levels]),
+        )
+
+    def rewards(self, options: Ints, decisions: Decisions) -> Floats:
+        """All that a strategy earns, given as options in the decisions' `order`."""
+        mass, earned = self.mass, self.earned
+        remaining = iter((options - decisions.start[self.order]).tolist())
+        for level in self.levels:
+            mass, reward = level.advance(mass, 0 if level.decision == CHANCE else next(remaining))
+            earned = earned + reward
+        return earned
 
 
 class _Builder:

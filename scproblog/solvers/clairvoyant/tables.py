@@ -1,6 +1,6 @@
 """What a planner can expect who sees every coin above a decision, and so beats every strategy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,7 @@ class Goals:
     costs: Floats
     floors: Floats
     aims: Floats
+    guide: int = OBJECTIVE  # the goal by which options are ranked
 
     @classmethod
     def of(cls, sums: Sums) -> "Goals":
@@ -39,8 +40,8 @@ class Goals:
 
     def mixed(self, mixes: Floats) -> "Goals":
         """A goal for each row of multipliers. Whatever meets these goals meets the new ones."""
-        parts = self.loadings, self.costs, self.floors, self.aims
-        return Goals(self.decisions, *(mixes @ part for part in parts))
+        loadings, costs = mixes @ self.loadings, mixes @ self.costs
+        return Goals(self.decisions, loadings, costs, mixes @ self.floors, mixes @ self.aims)
 
     def floors_for(self, sought: float) -> Floats:
         return self.floors + np.where(self.aims > 0, sought, 0.0) * self.aims
@@ -67,10 +68,9 @@ class Tables:
         self.process, self.goals, self.sought = process, goals, sought
         self.completions = goals.completions(process.order)
         self.resource, room = _scarcest(process, goals, sought)
-        tabled = ~goals.linear | (goals.aims > 0)
-        self.tabled = np.flatnonzero(tabled & (np.arange(len(tabled)) != self.resource))[
-            ::-1
-        ].copy()
+        tabled = np.flatnonzero((~goals.linear & (goals.floors > -np.inf)) | (goals.aims > 0))
+        tabled = tabled[tabled != self.resource]
+        self.tabled = tabled[np.argsort(tabled != goals.guide, kind="stable")]
         sizes = [each.targets[:, :, 0].size for each in process.levels if each.decision != CHANCE]
         most = int(np.clip(cells // max(1, len(self.tabled) * sum(sizes)), 1, MOST_STEPS))
         use, self.step = np.zeros(goals.costs.shape[1], np.int64), np.inf
@@ -147,7 +147,9 @@ def with_surrogate(
         return goals
     mixes = np.diag(np.where(priced, 1 / scales, 1.0))[priced | (goals.aims > 0)]
     mix = _multipliers(process, goals.mixed(mixes), sought, deadline) @ mixes * kept
-    return goals.mixed(np.vstack((np.eye(len(mix)), mix))) if np.count_nonzero(mix) > 1 else goals
+    if np.count_nonzero(mix) < 2:
+        return goals
+    return replace(goals.mixed(np.vstack((np.eye(len(mix)), mix))), guide=len(mix))
 
 
 def _multipliers(

@@ -45,7 +45,10 @@ class _Driver:
 
     def __init__(self, search: Search, model: LinearModel) -> None:
         self.search, self.offset = search, model.offset
-        reach = float(np.abs(model.costs).sum())
+        sizes = np.abs(model.costs)
+        for group in search.task.groups:
+            sizes[group] = sizes[group].max() / len(group)
+        reach = float(sizes.sum())  # the range of the objective
         self.unit = power_of_two(reach / OBJECTIVE_SIZE) if reach else 1.0
         # By how much a solver's bound may be too low, and the offset may have been rounded.
         self.doubt = TOLERANCE * reach + 1e-14 * abs(model.offset) if reach else 0.0

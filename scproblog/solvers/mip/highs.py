@@ -5,6 +5,7 @@ import math
 import highspy
 import numpy as np
 
+from scproblog.arrays import Floats
 from scproblog.errors import UnsupportedError
 from scproblog.linear import LinearModel
 from scproblog.solvers.mip.call import TOLERANCE, MipCall, kept_in
@@ -36,6 +37,17 @@ def maximize(call: MipCall) -> float:
         return -math.inf
     sound = status in (_Status.kOptimal, _Status.kTimeLimit, _Status.kInterrupt)
     return -highs.getInfo().mip_dual_bound if sound else math.inf
+
+
+def duals(model: LinearModel) -> tuple[float, Floats]:
+    """The optimum of a model without integers, and what lowering each row's floor would add."""
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.passModel(_native(model))
+    highs.run()
+    if highs.getModelStatus() != _Status.kOptimal:
+        return math.inf, np.zeros(len(model.rows))
+    return -highs.getObjectiveValue(), np.array(highs.getSolution().row_dual)
 
 
 class _Listener:

@@ -1,0 +1,109 @@
+"""Each search with no first strategy, and with the ways of large problems forced on small ones."""
+
+import math
+from functools import cache, partial
+
+import pytest
+from support.plants import random_plant
+from support.random_problems import random_network_problem, random_problem
+from support.tasks import best_value, every_strategy, task_of
+
+from scproblog.clock import Deadline
+from scproblog.compiler import Layout
+from scproblog.program.builder import ProgramBuilder
+from scproblog.program.problem import Constraint, Problem, WeightedSum
+from scproblog.program.sums import expand_sums
+from scproblog.solvers import clairvoyant, enumeration, parts
+from scproblog.solvers.clairvoyant import process
+from scproblog.solvers.enumeration import Enumeration
+from scproblog.solvers.search import Search
+
+rare_plant = partial(random_plant, rare=True)
+small_network = partial(random_network_problem, nodes=6, edges=9)
+every_generator = pytest.mark.parametrize(
+    "generator",
+    [random_problem, small_network, random_plant, rare_plant],
+    ids=["any", "network", "plant", "rare"],
+)
+SEEDS = range(25)
+
+
+@cache
+def case(generator, seed):
+    task = task_of(generator(seed), Layout.PATH)
+    return task, best_value(task)
+
+
+def check(solve, generator):
+    for seed in SEEDS:
+        task, best = case(generator, seed)
+        bounds = []
+        search = Search(task, on_progress=lambda search, bounds=bounds: bounds.append(search.bound))
+        solve(search)
+        assert search.closed, seed
+        assert search.value == pytest.approx(best, rel=1e-6, abs=0), seed
+        assert best == -math.inf or min(bounds) >= best - 1e-12 * abs(best), seed
+
+
+@every_generator
+@pytest.mark.parametrize("way", ["plain", "roots apart", "coarse tables", "probes"])
+def test_the_clairvoyant_search(generator, way, monkeypatch):
+    if way == "roots apart":
+        monkeypatch.setattr(process, "MOST_JOINT_NODES", 0)
+    if way == "coarse tables":
+        monkeypatch.setattr(clairvoyant, "SMALL_TABLES", 300)
+    if way == "probes":
+        monkeypatch.setattr(clairvoyant, "PROOF_TURNS", 0.001)
+    check(clairvoyant.solve, generator)
+
+
+@every_generator
+def test_parts(generator):
+    check(parts.solve, generator)
+
+
+@every_generator
+def test_the_enumeration_kernel(generator, monkeypatch):
+    monkeypatch.setattr(enumeration, "BATCH_WORK", 0)
+    check(enumeration.solve, generator)
+
+
+def test_strategies_are_counted_within_groups_and_a_budget():
+    builder = ProgramBuilder()
+    levels = [[builder.choice(f"level({line},{k})") for k in range(3)] for line in range(4)]
+    for group in levels:
+        builder.exclusive(group)
+    costs = WeightedSum.of((level, 0.3 * k) for group in levels for k, level in enumerate(group))
+    task = task_of(
+        Problem(builder.build(), costs, constraints=(Constraint("c", costs, upper=0.9),))
+    )
+    assert Enumeration(task).count == (task.score(every_strategy(task))[1] == 0).sum() == 31
+
+
+def test_machines_are_parts_although_they_share_the_weather():
+    counts = set()
+    for seed in SEEDS:
+        task, _ = case(random_plant, seed)
+        counts.add(parts.Split.of(task.diagram, clairvoyant.ordered_sums(task)[1]).count)
+    assert counts >= {1, 3}  # one where the outage of the whole plant counts
+
+
+def suppliers(count):
+    """The cheapest suppliers who deliver a third of all that there is, 95 times in 100."""
+    builder, amounts = ProgramBuilder(), [7 + 13 * index % 31 for index in range(count)]
+    orders = [builder.choice(f"buy({index})") for index in range(count)]
+    delivers = [builder.define([[buy, builder.coin(0.8 + buy % 7 / 40)]]) for buy in orders]
+    enough = builder.at_least(delivers, amounts, sum(amounts) // 3)
+    costs = WeightedSum.of((buy, size + buy % 5) for buy, size in zip(orders, amounts, strict=True))
+    chance = Constraint("enough", WeightedSum.of([(enough, 1)]), lower=0.95)
+    return Problem(expand_sums(builder.build()), costs, False, (chance,))
+
+
+def test_a_stopped_search_has_a_bound_worth_having():
+    task = task_of(suppliers(22), Layout.PATH)
+    whole, stopped = Search(task), Search(task, deadline=Deadline().within(work=1))
+    clairvoyant.solve(whole)
+    stopped.deadline = Deadline().within(work=40_000)
+    clairvoyant.solve(stopped)
+    assert whole.closed
+    assert whole.value <= stopped.bound <= 0.9 * whole.value

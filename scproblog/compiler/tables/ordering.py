@@ -3,8 +3,8 @@
 import heapq
 import math
 import random
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import combinations
 
 from scproblog.clock import Deadline
@@ -21,21 +21,27 @@ _HOPELESS_REST = 3 * _HOPELESS_DEGREE
 
 
 def elimination_order(
-    sizes: Sequence[int], scopes: Iterable[Sequence[int]], deadline: Deadline
+    sizes: Sequence[int],
+    scopes: Iterable[Sequence[int]],
+    deadline: Deadline,
+    parents: Mapping[int, Sequence[int]] | None = None,
+    last: Container[int] = (),
+    most_entries: int = MOST_ENTRIES,
 ) -> list[int] | None:
     """An order of the scopes' variables whose tables have few entries in all, if one is found.
 
-    Raises `LimitError` if the deadline has too little work left for those tables.
+    Each variable goes before its `parents`, and those in `last` go after all others. Raises
+    `LimitError` if the deadline has too little work left for the tables.
     """
     graph: dict[int, set[int]] = defaultdict(set)
     for scope in scopes:
         for variable in scope:
             graph[variable].update(other for other in scope if other != variable)
     sizes = [max(2, size) for size in sizes]
-    best, entries = None, MOST_ENTRIES
+    best, entries = None, most_entries
     for attempt in range(_MOST_RESTARTS):
         copy = {variable: set(adjacent) for variable, adjacent in graph.items()}
-        order, total = _greedy(sizes, copy, entries, attempt, deadline)
+        order, total = _greedy(sizes, copy, parents or {}, last, entries, attempt, deadline)
         if total < entries:
             best, entries = order, total
         if best is None and attempt >= 2 and len(copy) > _HOPELESS_REST:
@@ -48,7 +54,13 @@ def elimination_order(
 
 
 def _greedy(
-    sizes: Sequence[int], graph: dict[int, set[int]], limit: int, seed: int, deadline: Deadline
+    sizes: Sequence[int],
+    graph: dict[int, set[int]],
+    parents: Mapping[int, Sequence[int]],
+    last: Container[int],
+    limit: int,
+    seed: int,
+    deadline: Deadline,
 ) -> tuple[list[int], int]:
     """Empties the graph, unless the order's entries reach the limit. Seed 0 adds no noise."""
     noise = random.Random(seed).random
@@ -59,18 +71,20 @@ def _greedy(
     def table_size(variable: int) -> int:
         return sizes[variable] * math.prod(sizes[other] for other in graph[variable])
 
-    def score(variable: int) -> tuple[float, float, int]:
+    def score(variable: int) -> tuple[bool, float, float, int]:
         if len(graph[variable]) > _HOPELESS_DEGREE:
-            return math.inf, len(graph[variable]), variable
-        fill = sum(sizes[a] * sizes[b] for a, b in missing_edges(variable))
-        return fill * (1 + noise() * (seed % 3) / 2), table_size(variable), variable
+            return variable in last, math.inf, len(graph[variable]), variable
+        fill: float = sum(sizes[a] * sizes[b] for a, b in missing_edges(variable))
+        fill *= 2 + noise() * (seed % 3)
+        return variable in last, fill, table_size(variable), variable
 
-    scores = {variable: score(variable) for variable in graph}
+    children = Counter(parent for given in parents.values() for parent in given)
+    scores = {variable: score(variable) for variable in graph if not children[variable]}
     heap = sorted(scores.values())
     order, entries = [], 0
     while scores:
         entry = heapq.heappop(heap)
-        if scores.get(variable := entry[2]) != entry:
+        if scores.get(variable := entry[-1]) != entry:
             continue
         entries += table_size(variable)
         if entries >= limit:
@@ -86,7 +100,9 @@ def _greedy(
         deadline.spend(10 + len(changed) * (4 + len(graph[variable])))
         deadline.check("ordering variables")
         del scores[variable], graph[variable]
+        children.subtract(parents.get(variable, ()))
         for other in changed - {variable}:
-            scores[other] = score(other)
-            heapq.heappush(heap, scores[other])
+            if not children[other]:
+                scores[other] = score(other)
+                heapq.heappush(heap, scores[other])
     return order, entries

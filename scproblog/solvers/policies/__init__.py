@@ -1,0 +1,1 @@
+"""Solvers that work on a program's tables as an influence diagram."""

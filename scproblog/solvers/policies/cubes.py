@@ -1,0 +1,96 @@
+"""Bounds on the probability of a conjunction that tests too many variables for a table."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+import numpy as np
+
+from scproblog.arrays import Bools
+from scproblog.clock import Deadline
+from scproblog.compiler.tables.factors import Factor, aligned
+from scproblog.compiler.tables.network import Cube
+from scproblog.compiler.tables.ordering import elimination_order
+from scproblog.solvers.policies.influence import InfluenceDiagram, Policy
+from scproblog.solvers.search import StalledError
+
+_MOST_ENTRIES = 2_000_000
+
+
+class CubeBounds:
+    """The cube is taken as evidence, and chance is summed out once. Factors on decisions remain.
+
+    If those are too large, a decision is eliminated before some chance, which loosens the bounds.
+    """
+
+    def __init__(self, diagram: InfluenceDiagram, cube: Cube, deadline: Deadline) -> None:
+        self._deadline, self._sizes = deadline, diagram.sizes
+        self._policies: dict[int, Policy] = {}
+        cube = {variable: states for variable, states in cube.items() if variable in diagram.nodes}
+        known, factors = {}, []
+        for variable in sorted(diagram.ancestors(cube)):
+            node, size = diagram.nodes[variable], diagram.sizes[variable]
+            if not isinstance(node, Policy):
+                factors.append(node)
+            elif node.scope:
+                raise StalledError("a rule with a long body depends on a large policy")
+            else:
+                self._policies[variable] = node
+            states = cube.get(variable, -1)
+            if states > 0 and states.bit_count() == 1 and variable not in self._policies:
+                known[variable] = states.bit_length() - 1
+            elif variable in cube:
+                factors.append(
+                    Factor((variable,), np.array([states >> s & 1 for s in range(size)]))
+                )
+        factors = [factor.given(known) for factor in factors]
+        scopes = [factor.scope for factor in factors]
+        order = elimination_order(
+            diagram.sizes, scopes, deadline, last=self._policies, most_entries=_MOST_ENTRIES
+        ) or elimination_order(diagram.sizes, scopes, deadline)
+        if order is None:
+            raise StalledError("its tables are too large")
+        settled = next((k for k, variable in enumerate(order) if variable in self._policies), None)
+        self._factors = self._eliminate(factors, order[:settled], np.max, np.zeros(0, bool))
+        left = {variable for factor in self._factors for variable in factor.scope}
+        self._order = [variable for variable in order if variable in left]
+        read = [self._policies[v].options for v in self._order if v in self._policies]
+        self.options = np.concatenate([np.zeros(0, int), *read])
+        self._known: dict[tuple[bool, bytes], float] = {}
+
+    def extreme(self, allowed: Bools, highest: bool) -> float:
+        """No strategy of `allowed` options gives a higher probability, or a lower one."""
+        key = highest, allowed[self.options].tobytes()
+        if key not in self._known:
+            left = self._eliminate(
+                self._factors, self._order, np.max if highest else np.min, allowed
+            )
+            self._known[key] = min(1.0, float(np.prod([factor.table for factor in left])))
+        return self._known[key]
+
+    def _eliminate(
+        self,
+        factors: list[Factor],
+        order: Sequence[int],
+        pick: Callable[..., np.ndarray],
+        allowed: Bools,
+    ) -> list[Factor]:
+        rank = {variable: step for step, variable in enumerate(order)}
+        buckets: list[list[Factor]] = [[] for _ in range(len(order) + 1)]
+
+        def put(factor: Factor) -> None:
+            buckets[min([rank[v] for v in factor.scope if v in rank], default=-1)].append(factor)
+
+        for factor in factors:
+            put(factor)
+        for variable, bucket in zip(order, buckets, strict=False):
+            kept = tuple({other for factor in bucket for other in factor.scope} - {variable})
+            table = reduce(np.multiply, [aligned(factor, (variable, *kept)) for factor in bucket])
+            self._deadline.spend((10 + table.size / 200) * (1 + len(bucket)))
+            if (policy := self._policies.get(variable)) is None:
+                table = table.sum(axis=0)
+            else:
+                table = pick(table[policy.states[allowed[policy.options]]], axis=0)
+            if not table.any():
+                return [Factor((), np.zeros(()))]
+            put(Factor(kept, table))
+        return buckets[-1]

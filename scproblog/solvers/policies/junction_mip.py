@@ -1,0 +1,186 @@
+"""A mixed-integer model over the marginals of a rooted junction tree (Parmentier et al., 2020).
+
+Only the clusters of decisions get columns. Every other marginal is a linear form in those of the
+nearest decision above it. A column is a probability divided by its highest value under any
+strategy, so that a rare event is as visible to the solver as a common one.
+"""
+
+import math
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from scproblog.arrays import Floats, Ints
+from scproblog.circuit.task import Row, Task
+from scproblog.clock import Deadline
+from scproblog.compiler.tables.factors import Factor, aligned
+from scproblog.linear.affine import CONSTANT, Form
+from scproblog.linear.model import LinearModel, Range, scaled_row
+from scproblog.solvers import mip
+from scproblog.solvers.decisions import NOTHING
+from scproblog.solvers.policies.influence import FORCED, InfluenceDiagram, Policy
+from scproblog.solvers.policies.junction_tree import Cluster, JunctionTree
+from scproblog.solvers.search import Search, StalledError
+
+MOST_TERMS = 2_000_000
+
+
+def solve(search: Search) -> None:
+    mip.solve("highs", search, lambda task, margin: encode(task, margin, search.deadline))
+
+
+def encode(task: Task, margin: float, deadline: Deadline) -> LinearModel:
+    """Constraints on probabilities are loosened by `margin`."""
+    diagram = InfluenceDiagram(task, deadline)
+    zero = np.zeros(task.choice_count)
+    hard = [Row(np.array([node]), np.ones(1), zero, upper=0.0) for node in task.impossible]
+    sums = [task.objective, *task.rows, *hard]
+    tables = [diagram.values(row.nodes, row.weights).tables for row in sums]
+    tree = JunctionTree(diagram, [table for own in tables for table in own], deadline)
+    tree.postpone_decisions(2 * tree.entries)
+    flows = _Flows(diagram, tree, task.choice_count, deadline)
+    objective, *forms = (flows.form(row, own) for row, own in zip(sums, tables, strict=True))
+    rows = flows.rows
+    for row, form in zip(sums[1:], forms, strict=True):
+        terms, lower, upper = scaled_row(form, row.lower - row.leeway, row.upper + row.leeway)
+        slack = 0.0 if row.is_linear else margin
+        rows.append(Range(terms, lower - slack, upper + slack))
+    columns = np.arange(flows.column_count)
+    costs = np.array([objective.get(column, 0.0) for column in columns.tolist()])
+    integer, rising = columns < task.choice_count, columns >= 0
+    return LinearModel(costs, objective[CONSTANT], math.inf, integer, rising, rows)
+
+
+class _Marginal(NamedTuple):
+    """A table of linear forms: entry `entries[i]` has the term `weights[i]` x `columns[i]`."""
+
+    entries: Ints
+    columns: Ints
+    weights: Floats
+
+
+class _Flows:
+    """The rows that make columns the marginals under the strategy, and every cluster's marginal."""
+
+    def __init__(
+        self, diagram: InfluenceDiagram, tree: JunctionTree, choice_count: int, deadline: Deadline
+    ) -> None:
+        self._diagram, self._tree, self._deadline = diagram, tree, deadline
+        self.rows: list[Range] = []
+        # By column, and last for CONSTANT: the highest probability, and a number that the columns
+        # for one entry of a separator share. Under a strategy, only one of those is above 0.
+        self._ceilings, self._contexts = [1.0] * choice_count, list(range(choice_count))
+        self._marginals = {-1: _Marginal(np.zeros(1, int), np.full(1, CONSTANT), np.ones(1))}
+        terms = 0
+        for position, cluster in reversed(list(enumerate(tree.clusters))):
+            before, node = self._separator(cluster), diagram.nodes[cluster.variable]
+            terms += len(before.entries) * diagram.sizes[cluster.variable]
+            deadline.spend(150 + len(before.entries))
+            if terms > MOST_TERMS:
+                raise StalledError("its linear model is too large")
+            if isinstance(node, Policy):
+                self._marginals[position] = self._decide(cluster, node, before)
+            else:
+                self._marginals[position] = self._draw(cluster, node, before)
+
+    @property
+    def column_count(self) -> int:
+        return len(self._ceilings)
+
+    def form(self, row: Row, tables: list[Factor]) -> Form:
+        """A row, of which the tables are the uncertain part."""
+        form: Form = defaultdict(float, {CONSTANT: row.constant})
+        form.update(
+            {choice: row.costs.item(choice) for choice in np.flatnonzero(row.costs).tolist()}
+        )
+        for table in tables:
+            home = self._tree.home(table)
+            entries, columns, weights = self._marginals[home]
+            values = self._flat(table, self._scope(home))[entries] * weights
+            used, position = np.unique(columns, return_inverse=True)
+            for column, value in zip(used.tolist(), np.bincount(position, values), strict=True):
+                form[column] += float(value) * self._ceiling(column)
+        return {column: value for column, value in form.items() if value or column == CONSTANT}
+
+    def _ceiling(self, column: int) -> float:
+        return 1.0 if column == CONSTANT else self._ceilings[column]
+
+    def _scope(self, position: int) -> tuple[int, ...]:
+        return self._tree.clusters[position].scope if position >= 0 else ()
+
+    def _flat(self, table: Factor, scope: tuple[int, ...]) -> np.ndarray:
+        return np.broadcast_to(aligned(table, scope), self._tree.shape(scope)).ravel()
+
+    def _separator(self, cluster: Cluster) -> _Marginal:
+        """The parent's marginal, summed over the other variables. Sorted by entry."""
+        entries, columns, weights = self._marginals[cluster.parent]
+        shape = self._tree.shape(cluster.separator)
+        numbers = Factor(cluster.separator, np.arange(math.prod(shape)).reshape(shape))
+        entries = self._flat(numbers, self._scope(cluster.parent))[entries]
+        _, first, position = np.unique(
+            entries << 32 | (columns - CONSTANT), return_index=True, return_inverse=True
+        )
+        return _Marginal(
+            entries[first], columns[first], np.bincount(position, weights).astype(float)
+        )
+
+    def _draw(self, cluster: Cluster, table: Factor, before: _Marginal) -> _Marginal:
+        size = self._diagram.sizes[cluster.variable]
+        chances = self._flat(table, cluster.scope).reshape(-1, size)[before.entries]
+        terms, states = np.nonzero(chances)
+        weights = before.weights[terms] * chances[terms, states]
+        if weights.min(initial=1.0) < 1e-290:
+            raise StalledError("its probabilities are too small for floats")
+        return _Marginal(before.entries[terms] * size + states, before.columns[terms], weights)
+
+    def _decide(self, cluster: Cluster, policy: Policy, before: _Marginal) -> _Marginal:
+        """Split each entry of the separator among the states that the policy allows."""
+        size, gates = self._diagram.sizes[cluster.variable], self._gates(policy)
+        row_of = self._flat(policy.row_of, cluster.separator)
+        inflows: dict[int, Form] = defaultdict(dict)
+        for entry, column, weight in zip(*(part.tolist() for part in before), strict=True):
+            inflows[entry][column] = weight
+        entries, first = [], self.column_count
+        for entry, inflow in inflows.items():
+            self._deadline.spend(10 * size + 2 * len(inflow))
+            ceiling, context = self._highest(inflow), self.column_count
+            balance = {c: -weight * self._ceiling(c) / ceiling for c, weight in inflow.items()}
+            for state, gate in gates[row_of[entry]].items():
+                entries.append(entry * size + state)
+                balance[column := self.column_count] = 1.0
+                self._ceilings.append(ceiling)
+                self._contexts.append(context)
+                self.rows.append(scaled_row({**gate, column: -1.0}, lower=0.0))
+            constant = balance.pop(CONSTANT, 0.0)
+            self.rows.append(Range(balance, -constant, -constant))
+        return _Marginal(np.array(entries), first + np.arange(len(entries)), np.ones(len(entries)))
+
+    def _highest(self, inflow: Form) -> float:
+        """Of a sum of probabilities that exclude each other, each with a weight."""
+        best: dict[int, tuple[float, float]] = {}
+        for column, weight in inflow.items():
+            context = CONSTANT if column == CONSTANT else self._contexts[column]
+            best[context] = max(best.get(context, (0.0, 0.0)), (weight, self._ceiling(column)))
+        total, left = 0.0, 1.0
+        for weight, ceiling in sorted(best.values(), reverse=True):
+            total += weight * min(ceiling, left + 1e-14)
+            left = max(0.0, left - ceiling)
+        if total < 1e-290:
+            raise StalledError("its probabilities are too small for floats")
+        return total
+
+    def _gates(self, policy: Policy) -> list[dict[int, Form]]:
+        """By row and state, the form in the choices that is 1 if the policy leads there."""
+        decisions = self._diagram.decisions
+        gates: list[dict[int, Form]] = [{} for _ in range(policy.rows.max() + 1)]
+        for row, option, state in zip(*(part.tolist() for part in policy[1:]), strict=True):
+            gate = gates[row].setdefault(state, defaultdict(float))
+            if option != FORCED and (choice := decisions.choice.item(option)) != NOTHING:
+                gate[choice] += 1
+                continue
+            gate[CONSTANT] += 1
+            if option != FORCED:
+                for other in decisions.choice[decisions.span(decisions.owner[option])][1:].tolist():
+                    gate[other] -= 1
+        return gates

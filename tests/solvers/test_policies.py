@@ -1,0 +1,106 @@
+"""The two solvers for influence diagrams, against every strategy and world, at any scale."""
+
+import math
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support.disguises import random_disguise
+from support.worlds import Oracle
+
+from scproblog.circuit.circuit import ONE
+from scproblog.compiler.tables import compile_tables, network, recovery
+from scproblog.pipeline.formulation import FormulaRoots, Formulation
+from scproblog.program.dependencies import depends_on
+from scproblog.program.problem import (
+    Constraint,
+    Observation,
+    Problem,
+    WeightedSum,
+    budget_constraint,
+)
+from scproblog.solvers.policies import elimination, junction_mip
+from scproblog.solvers.search import Search, StalledError
+
+
+def random_diagram(seed, weights):
+    program, literals = random_disguise(seed, most_worlds=200)
+    rng = random.Random(seed)
+
+    def total(nodes, count):
+        signed = [node * rng.choice([1, 1, -1]) for node in rng.choices(nodes, k=count)]
+        return [(literal, rng.choice(weights)) for literal in signed]
+
+    terms = total(literals, 4) + total(literals[-1:], 2)
+    terms += total(program.choices.tolist(), rng.choice([0, 0, 2]))
+    risk = WeightedSum.of([(rng.choice(literals), 1.0)])
+    pool = [
+        budget_constraint(program, rng.randint(1, 3)),
+        Constraint("cap", risk, upper=rng.choice([3e-21, 0.23, 0.57])),
+        Constraint("floor", WeightedSum.of(total(literals, 2)), lower=0.37 * rng.choice(weights)),
+        Constraint("never", risk, upper=0.0, hard=True),
+    ]
+    fixed = [n for n in literals if not depends_on(program, program.choices)[abs(n)]]
+    seen = rng.sample(fixed, min(len(fixed), rng.choice([0, 0, 2])))
+    return Problem(
+        program,
+        WeightedSum.of(terms),
+        constraints=tuple(rng.sample(pool, rng.choice([0, 0, 1, 2]))),
+        evidence=tuple(Observation("seen", False, -node) for node in seen),
+    )
+
+
+def search_on_tables(problem):
+    formulation = Formulation(problem)
+    diagram = compile_tables(problem.program, formulation.formulas)
+    roots = dict(zip(formulation.formulas, diagram.roots.tolist(), strict=True))
+    return Search(formulation.task(FormulaRoots(diagram, roots)))
+
+
+def best_by_enumeration(task):
+    """The circuit's scores, which the compiler's tests hold to possible worlds."""
+    every = (np.arange(1 << task.choice_count) >> np.arange(task.choice_count)[:, None]) & 1
+    values, violations = task.score(every.astype(bool))
+    return np.where(violations > 0, -math.inf, values).max()
+
+
+@pytest.fixture(params=["one pass", "search", "wide cubes"])
+def method(request, monkeypatch):
+    if request.param != "one pass":
+        monkeypatch.setattr(elimination, "ONE_PASS_ENTRIES", 0)
+        monkeypatch.setattr(elimination, "SEARCH_ENTRIES", 0)
+    if request.param == "wide cubes":
+        monkeypatch.setattr(network, "FEW_ROWS", 2)
+        monkeypatch.setattr(recovery, "FEW_ROWS", 2)
+        monkeypatch.setattr(recovery, "_ROWS_PER_RULE", 0.25)
+
+
+SCALES = [(1, 2, -3, 0.5), (-1, -2), (1e-18, -3e-19), (1, -1e15, 2)]
+
+
+@pytest.mark.parametrize("solver", [elimination, junction_mip])
+def test_no_bound_is_wrong_at_any_scale(solver, method):
+    proofs = cases = 0
+    for seed in range(60):
+        search = search_on_tables(random_diagram(seed, SCALES[seed % 4]))
+        if search.task.given != ONE:
+            continue
+        try:
+            solver.solve(search)
+        except StalledError:
+            assert solver is junction_mip, seed
+        best = best_by_enumeration(search.task)
+        assert search.bound >= best - 1e-11 * abs(best) or best == -math.inf, seed
+        if search.closed:
+            assert search.value == pytest.approx(best, rel=1e-6, abs=0), seed
+        proofs, cases = proofs + search.closed, cases + 1
+    assert proofs >= (cases if solver is elimination else 0.9 * cases)
+
+
+@pytest.mark.parametrize("solver", [elimination, junction_mip])
+def test_optima_agree_with_possible_worlds(solver):
+    for seed in range(30):
+        problem = replace(random_diagram(seed, SCALES[0]), constraints=(), evidence=())
+        solver.solve(search := search_on_tables(problem))
+        assert search.value == pytest.approx(Oracle(problem).optimum(), rel=1e-6, abs=1e-12), seed

@@ -46,6 +46,19 @@ class Estimate:
 
 
 @dataclass(frozen=True, eq=False)
+class Histogram:
+    """The values of a total, in increasing order, and their probabilities.
+
+    If they come from `samples`, no cumulative probability is off by more than `margin`.
+    """
+
+    values: Floats
+    probabilities: Floats
+    samples: int | None = None
+    margin: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
 class Outcome:
     """A complete answer, in the problem's own direction of optimisation.
 
@@ -67,7 +80,17 @@ class Outcome:
     sizes: Mapping[str, int] = field(default_factory=dict)
     value_at_risk: float | None = None  # where the objective is a CVaR
     constraint_values_at_risk: Mapping[int, float] = field(default_factory=dict)  # by position
+    histogram: Histogram | None = None  # where a distribution was asked for
     log_evidence: float | None = None  # where only probabilities were asked for
+
+    @property
+    def found(self) -> bool:
+        return self.status in (Status.OPTIMAL, Status.FEASIBLE)
+
+    @property
+    def settled(self) -> bool:
+        """Whether a proof ended the search."""
+        return self.status in (Status.OPTIMAL, Status.INFEASIBLE)
 
     def after(self, setback: str) -> "Outcome":
         """With what went before at the start of its reason."""

@@ -9,6 +9,7 @@ from scproblog.errors import LimitError
 from scproblog.events import Finished
 from scproblog.outcome import Outcome, Status
 from scproblog.pipeline.job import Job
+from scproblog.pipeline.reductions.series import criteria
 from scproblog.pipeline.solving import best_outcome
 from scproblog.program.problem import Problem, budget_constraint
 from scproblog.solvers import pareto
@@ -27,7 +28,7 @@ def solve_every_budget(problem: Problem, most: int, context: Context) -> list[Ou
         return replace(problem, constraints=(*problem.constraints, constraint))
 
     known: dict[int, Outcome] = {}
-    if context.options.solver in ("auto", "pareto"):
+    if context.options.solver in ("auto", "pareto") and not criteria(problem):
         known = _in_one_run(Job(within(most), context), most)
     if len(known) > most:
         return list(known.values())

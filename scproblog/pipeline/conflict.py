@@ -13,7 +13,11 @@ from scproblog.program.problem import Problem, WeightedSum
 def conflict_in(problem: Problem, is_infeasible: Callable[[Problem], bool]) -> tuple[str, ...]:
     """Without any one of the names returned, the rest can be met."""
     bare = replace(
-        problem, objective=WeightedSum.of([]), query_names=(), query_literals=np.zeros(0, np.int32)
+        problem,
+        criterion=None,
+        objective=WeightedSum.of([]),
+        query_names=(),
+        query_literals=np.zeros(0, np.int32),
     )
     constraints = minimal_conflict(
         problem.constraints, lambda kept: is_infeasible(replace(bare, constraints=tuple(kept)))

@@ -1,13 +1,11 @@
 """What a given strategy achieves, and which constraints it breaks."""
 
-from dataclasses import replace
-
 from scproblog.arrays import Bools
 from scproblog.context import Context
-from scproblog.outcome import Outcome, Status
+from scproblog.outcome import Histogram, Outcome, Status
 from scproblog.pipeline.compiling import exactly_or_sampled
-from scproblog.pipeline.formulation import FormulaRoots, Formulation
-from scproblog.pipeline.job import ANY_LAYOUT, Job
+from scproblog.pipeline.exact import EXACT
+from scproblog.pipeline.reductions.distribution import exact_distribution
 from scproblog.program.problem import Problem
 
 
@@ -27,25 +25,22 @@ def evaluate_strategy(problem: Problem, taken: Bools, context: Context) -> Outco
 
         return sampling.estimate(problem, taken, context.options, context.deadline)
 
-    return exactly_or_sampled(context, lambda: _exactly(Job(problem, context), taken), sampled)
+    return exactly_or_sampled(context, lambda: EXACT.evaluate(problem, taken, context), sampled)
 
 
-def _exactly(job: Job, taken: Bools) -> Outcome:
-    problem, compiled = job.formulation.problem, job.compile(ANY_LAYOUT, job.options.may_sample)
-    outcome = Outcome(Status.INFEASIBLE, solver="evaluate")
-    if not _holds(replace(problem, constraints=()), compiled, taken):
-        return replace(outcome, conflict=tuple(map(str, problem.evidence)))
-    outcome = job.described(outcome, compiled, taken)
-    if _holds(problem, compiled, taken):
-        return outcome
-    broken = tuple(
-        each.name
-        for each in problem.constraints
-        if not _holds(replace(problem, constraints=(each,)), compiled, taken)
-    )
-    return replace(outcome, status=Status.INFEASIBLE, conflict=broken)
+def distribution(problem: Problem, taken: Bools, context: Context) -> Outcome:
+    """Of the objective's total."""
 
+    def exactly() -> Outcome:
+        return Outcome(histogram=exact_distribution(problem, taken, EXACT, context))
 
-def _holds(problem: Problem, compiled: FormulaRoots, taken: Bools) -> bool:
-    _, violation = Formulation(problem).task(compiled).score(taken)
-    return bool(violation == 0)
+    def sampled() -> Outcome:
+        from scproblog import sampling
+
+        drawn = sampling.distribution(
+            problem, problem.objective, taken, context.options, context.deadline
+        )
+        histogram = Histogram(drawn.values, drawn.probabilities, drawn.samples, drawn.margin)
+        return Outcome(histogram=histogram)
+
+    return exactly_or_sampled(context, exactly, sampled)

@@ -10,10 +10,16 @@ from scproblog.linear import write_task
 from scproblog.pipeline.engines import mip_layouts
 from scproblog.pipeline.job import Job
 from scproblog.pipeline.ratio import without_division
+from scproblog.pipeline.reductions.series import criteria
 from scproblog.program.problem import Problem
 
 
 def export(problem: Problem, path: Path, context: Context) -> None:
+    if criteria(problem):
+        raise UnsupportedError(
+            "cvar, min and max take a series of linear models, not a single one; "
+            "solve the program instead"
+        )
     job = Job(problem, context)
     task = job.formulation.task(job.compile(mip_layouts(context.options), give_up=False))
     if task.given != ONE:

@@ -23,6 +23,22 @@ class Solve:
 
 
 @dataclass(frozen=True)
+class Rank:
+    """The `count` best strategies, best first; or one outcome that says why there is none."""
+
+    problem: Problem
+    count: int
+    start: Bools | None = None
+
+    def run(self, context: Context) -> list[Outcome]:
+        from scproblog.pipeline.reductions.ranking import runners_up
+        from scproblog.pipeline.solving import best_outcome, solve
+
+        best = solve(self.problem, context, self.start)
+        return runners_up(self.problem, best, self.count, best_outcome, context)
+
+
+@dataclass(frozen=True)
 class SolveEveryBudget:
     """The best strategy of at most 0, 1, ... `most` choices."""
 
@@ -46,6 +62,19 @@ class Evaluate:
         from scproblog.pipeline.evaluation import evaluate_strategy
 
         return evaluate_strategy(self.problem, self.taken, context)
+
+
+@dataclass(frozen=True)
+class Distribute:
+    """The histogram of the objective's total under a strategy."""
+
+    problem: Problem
+    taken: Bools
+
+    def run(self, context: Context) -> Outcome:
+        from scproblog.pipeline.evaluation import distribution
+
+        return distribution(self.problem, self.taken, context)
 
 
 @dataclass(frozen=True)

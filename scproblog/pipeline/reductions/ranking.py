@@ -1,0 +1,53 @@
+"""The K best strategies, by solving again without those that are listed.
+
+Each is the best of what is left, so one that only adds decisions to it gains nothing by them. One
+linear constraint rules out the strategy and all of those.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from scproblog.context import Context
+from scproblog.events import Finished
+from scproblog.outcome import Outcome, Status, Stop
+from scproblog.program.problem import Constraint, Problem, WeightedSum
+from scproblog.solvers.search import ROUNDING
+
+
+def runners_up(
+    problem: Problem,
+    best: Outcome,
+    count: int,
+    solve: Callable[[Problem, Context], Outcome],
+    context: Context,
+) -> list[Outcome]:
+    """Up to `count` outcomes, from `best` on. Each bound holds for all that is not listed before.
+
+    If a limit ends the list early, its last outcome says so in `stop`.
+    """
+    listed, found, rest = [best], best, problem
+    sign = 1 if problem.maximize else -1
+    while found.taken is not None and found.taken.any() and len(listed) < count:
+        context.emit(Finished(found))
+        if context.deadline.passed:
+            return [*listed[:-1], replace(listed[-1], stop=Stop.TIME_LIMIT)]
+        if found.estimate is not None:  # compiling would only fail again
+            context = replace(context, options=replace(context.options, solver="sample"))
+        choices = problem.program.choices[found.taken]
+        cut = Constraint("", WeightedSum(choices, np.ones(len(choices))), upper=len(choices) - 1)
+        rest = replace(rest, constraints=(*rest.constraints, cut))
+        found = solve(rest, context)
+        if found.status is Status.UNKNOWN:
+            return [*listed[:-1], replace(listed[-1], stop=found.stop)]
+        if found.found:
+            listed = [each for each in listed if not _adds_nothing(each, found, sign)] + [found]
+    return sorted(listed, key=lambda each: -sign * (each.objective or 0.0))
+
+
+def _adds_nothing(larger: Outcome, smaller: Outcome, sign: int) -> bool:
+    """Whether an earlier strategy is a later one with useless decisions, as a tie can make it."""
+    assert larger.taken is not None and smaller.taken is not None
+    more, less = larger.objective or 0.0, smaller.objective or 0.0
+    return not np.any(smaller.taken > larger.taken) and sign * (more - less) <= ROUNDING * abs(more)

@@ -1,0 +1,168 @@
+"""Conditional value at risk: branch and bound over where each value at risk lies."""
+
+import heapq
+import math
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from scproblog.arrays import Bools
+from scproblog.context import Context
+from scproblog.errors import LimitError
+from scproblog.outcome import Outcome
+from scproblog.pipeline.reductions.series import Method, Series, criteria
+from scproblog.pipeline.reductions.tails import OBJECTIVE, Span, Tails, as_means
+from scproblog.program.ground import CHOICE
+from scproblog.program.problem import Problem
+
+# The best mean gives a first strategy and a bound, for this work and this share of the time.
+MEAN_WORK, MEAN_SHARE = 5e6, 0.25
+# Where sampling can take over, the first exact CVaR must come within this work.
+FIRST_VALUE_WORK = 10e6
+
+Box = dict[int, Span]
+
+
+@dataclass(frozen=True)
+class Risks:
+    """Takes problems whose only criteria are tails."""
+
+    inner: Method
+
+    def solve(self, problem: Problem, context: Context, start: Bools | None) -> Outcome:
+        if not criteria(problem):
+            return self.inner.solve(problem, context, start)
+        series, deadline = Series(problem, context), context.deadline
+        quiet = series.listening(lambda found: None)
+        plain = self._any_means(problem, quiet)
+        brief = deadline.within(MEAN_SHARE * deadline.remaining, MEAN_WORK)
+        means = self.inner.solve(as_means(problem), replace(quiet, deadline=brief), start)
+        series.tighten(series.proved_by(means))
+        search = _BoxSearch(
+            Tails(problem, self.inner, means if means.found else plain), self.inner, series
+        )
+        proved = series.closed or search.run([means.taken, start])
+        return series.outcome(proved, search.reason)
+
+    def evaluate(self, problem: Problem, taken: Bools, context: Context) -> Outcome:
+        means = self.inner.evaluate(as_means(problem), taken, context)
+        if not criteria(problem) or means.taken is None:
+            return means
+        return Tails(problem, self.inner, means).evaluate(taken, _first_value(context))[0]
+
+    def _any_means(self, problem: Problem, context: Context) -> Outcome:
+        """Under any strategy. It shows early if the program cannot be compiled."""
+        taken = np.zeros(len(problem.program.choices), bool)
+        taken[[group[0] for group in problem.program.choice_groups]] = True
+        return self.inner.evaluate(as_means(problem), taken, _first_value(context))
+
+
+def _first_value(context: Context) -> Context:
+    work = FIRST_VALUE_WORK if context.options.may_sample else math.inf
+    return replace(context, deadline=context.deadline.within(work=work))
+
+
+class _BoxSearch:
+    """A box has a span of levels for each CVaR. The one with the best bound is solved next."""
+
+    def __init__(self, tails: Tails, inner: Method, series: Series) -> None:
+        self._tails, self._inner, self._series = tails, inner, series
+        self._quiet = series.listening(lambda found: None)
+        self._valued: dict[bytes, tuple[Outcome, dict[int, int]]] = {}
+        self._boxes: list[tuple[float, int, Box]] = []
+        self._order = count()
+        self._discarded = -math.inf  # the best bound among the boxes that are done
+        self._root = {place: (0, ladder.last) for place, ladder in tails.ladders.items()}
+        self.reason = "the value at risk was searched for, level by level"
+
+    def run(self, known: list[Bools | None]) -> bool:
+        """True on a proof."""
+        series, first = self._series, _first_value(self._quiet)
+        levels = [self._value(taken, first)[1] for taken in known if taken is not None]
+        self._root = self._narrowed(self._root)
+        boxes = [self._root]
+        if levels and OBJECTIVE in levels[0]:  # a better strategy is likeliest at the same level
+            (low, high), level = self._root[OBJECTIVE], levels[0][OBJECTIVE]
+            spans = (level, level), (low, min(high, level - 1)), (max(low, level + 1), high)
+            boxes = [self._root | {OBJECTIVE: span} for span in spans]
+        self._add(boxes, series.bound)
+        try:
+            while self._boxes and not series.closed:
+                bound, _, box = heapq.heappop(self._boxes)
+                if not self._explore(self._narrowed(box), -bound):
+                    return False
+                series.tighten(max([self._discarded, *(-each[0] for each in self._boxes[:1])]))
+        except LimitError as error:
+            if series.best.taken is None and not series.context.deadline.passed:
+                raise
+            self.reason = error.message
+            return False
+        return True
+
+    def _explore(self, box: Box, bound: float) -> bool:
+        """Solve the box, and split it unless that settles it. False if the solve was cut short."""
+        series = self._series
+        if any(low > high for low, high in box.values()):
+            return True
+        problem, skipped = self._with_cutoff(self._tails.relaxed(box))
+        found = self._inner.solve(problem, series.listening(self._hear), series.best.taken)
+        bound = min(bound, max(series.proved_by(found), skipped))
+        broken = () if found.taken is None else self._value(found.taken, self._quiet)[0].conflict
+        if not found.settled and bound > series.cutoff:
+            return False
+        wide = [
+            place
+            for place, (low, high) in box.items()
+            if low < high and (place == OBJECTIVE or problem.constraints[place].name in broken)
+        ]
+        if bound <= series.cutoff or not found.found or not wide:
+            self._discarded = max(self._discarded, bound)
+            return True
+        place = wide[-1]  # a broken constraint before the objective
+        self._add([box | {place: half} for half in self._halves(place, box[place])], bound)
+        return True
+
+    def _with_cutoff(self, problem: Problem) -> tuple[Problem, float]:
+        """Make a plain cost beat the incumbent's, and give the best value that this leaves out."""
+        series, cost = self._series, problem.objective
+        is_linear = np.all(problem.program.kind[np.abs(cost.literals)] == CHOICE)
+        if not is_linear or series.best.taken is None or OBJECTIVE in self._root:
+            return problem, -math.inf
+        whole = np.all(cost.weights == np.rint(cost.weights))
+        level = series.value + 0.5 if whole else series.cutoff
+        constraints = (*problem.constraints, series.better_than(level, cost))
+        return replace(problem, constraints=constraints), series.value if whole else level
+
+    def _halves(self, place: int, span: Span) -> tuple[Span, Span]:
+        low, high = span
+        cut = (low + high) // 2
+        if not self._tails.ladders[place].from_good_end:
+            # The far levels are too good to be cheap, and are ruled out all at once.
+            cut = min(cut, low + max(3, low - self._root[place][0]))
+        return (low, cut), (cut + 1, high)
+
+    def _narrowed(self, box: Box) -> Box:
+        series, limits = self._series, {}
+        for place, ladder in self._tails.ladders.items():
+            if place == OBJECTIVE:
+                limit = series.sign * series.value
+            else:
+                constraint = self._tails.problem.constraints[place]
+                limit = constraint.upper if ladder.badness > 0 else constraint.lower
+            limits[place] = ladder.within(box[place], limit) if math.isfinite(limit) else box[place]
+        return limits
+
+    def _add(self, boxes: list[Box], bound: float) -> None:
+        for box in boxes:
+            heapq.heappush(self._boxes, (-bound, next(self._order), box))
+
+    def _hear(self, found: Outcome) -> None:
+        if found.taken is not None:
+            self._value(found.taken, self._quiet)
+
+    def _value(self, taken: Bools, context: Context) -> tuple[Outcome, dict[int, int]]:
+        if (key := taken.tobytes()) not in self._valued:
+            self._valued[key] = self._tails.evaluate(taken, context)
+            self._series.offer(self._valued[key][0])
+        return self._valued[key]

@@ -1,0 +1,109 @@
+"""What the reductions share: the method that they wrap, and the state of a series of solves."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Protocol
+
+from scproblog.arrays import Bools
+from scproblog.context import Context
+from scproblog.events import Event
+from scproblog.outcome import Outcome, Status, Stop, joined
+from scproblog.program.problem import Constraint, Problem, Tail, WeightedSum, Worst
+from scproblog.solvers.search import ROUNDING
+
+
+class Method(Protocol):
+    """Answers exactly, or raises `LimitError`. A reduction is a method made from a simpler one."""
+
+    def solve(self, problem: Problem, context: Context, start: Bools | None) -> Outcome: ...
+
+    def evaluate(self, problem: Problem, taken: Bools, context: Context) -> Outcome: ...
+
+
+def criteria(problem: Problem) -> list[Tail | Worst]:
+    """Empty for a problem that engines can take as it is."""
+    stated = problem.criterion, *(each.criterion for each in problem.constraints)
+    return [criterion for criterion in stated if criterion is not None]
+
+
+class Series:
+    """The incumbent and the bound of a problem that takes several solves.
+
+    `value` and `bound` are multiplied by `sign`, so that more is better.
+    """
+
+    def __init__(self, problem: Problem, context: Context) -> None:
+        self.context, self.sign = context, 1.0 if problem.maximize else -1.0
+        self.best, self.latest = Outcome(), Outcome()
+        self.value, self.bound = -math.inf, math.inf
+
+    @property
+    def cutoff(self) -> float:
+        """Strategies worth no more than this need not be found."""
+        if self.best.taken is None:
+            return -math.inf
+        room = min(abs(self.value), abs(1 - self.value) or 1)  # so that a risk near 0 counts too
+        return self.value + max(self.context.options.gap * room, ROUNDING * abs(self.value))
+
+    @property
+    def closed(self) -> bool:
+        return self.bound <= self.cutoff
+
+    def better_than(self, level: float, total: WeightedSum) -> Constraint:
+        lower, upper = (level, math.inf) if self.sign > 0 else (-math.inf, -level)
+        return Constraint("level", total, lower, upper)
+
+    def proved_by(self, found: Outcome) -> float:
+        """The bound that a solve has proved for its own problem."""
+        self.latest = found
+        if found.status is Status.INFEASIBLE:
+            return -math.inf
+        return math.inf if found.bound is None else self.sign * found.bound
+
+    def offer(self, valued: Outcome) -> None:
+        """Keep an outcome of the whole problem if its strategy is the best so far."""
+        if not valued.found or valued.taken is None:
+            return
+        value = self.sign * (valued.objective or 0.0)
+        leaner = self.best.taken is not None and valued.taken.sum() < self.best.taken.sum()
+        if value > self.value - leaner * ROUNDING * abs(value):
+            self.best, self.value = valued, value
+            self.context.emit(self._reported())
+
+    def tighten(self, bound: float) -> None:
+        if bound < self.bound:
+            self.bound = bound
+            self.context.emit(self._reported())
+
+    def listening(self, hear: Callable[[Outcome], object]) -> Context:
+        """A context whose outcomes, being those of a simpler problem, go to `hear` instead."""
+
+        def emit(event: Event) -> None:
+            if isinstance(event, Outcome):
+                self.latest = event
+                hear(event)
+            else:
+                self.context.emit(event)
+
+        return replace(self.context, emit=emit)
+
+    def outcome(self, proved: bool, reason: str) -> Outcome:
+        outcome = self._reported()
+        if proved:
+            status = Status.OPTIMAL if outcome.found else Status.INFEASIBLE
+            return replace(outcome, status=status, reason=reason)
+        stop = Stop.TIME_LIMIT if self.context.deadline.passed else self.latest.stop
+        return replace(outcome, stop=stop, reason=joined(reason, self.latest.reason))
+
+    def _reported(self) -> Outcome:
+        bound = max(self.bound, self.value)
+        return replace(
+            self.best,
+            status=Status.FEASIBLE if self.best.found else Status.UNKNOWN,
+            stop=Stop.FINISHED,
+            bound=self.sign * bound + 0.0 if math.isfinite(bound) else None,
+            solver=self.latest.solver,
+            reason=self.latest.reason,
+            sizes=self.latest.sizes,
+        )

@@ -1,0 +1,128 @@
+"""The worst of several expectations, `min(G)` or `max(G)`, as plain constraints and objectives.
+
+A bound on the worst group is that bound on every group. For an objective, hold all groups but one
+to a level and optimise the last: either that beats the level, or no strategy does.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from scproblog.arrays import Bools, Floats, offsets
+from scproblog.context import Context
+from scproblog.outcome import Outcome
+from scproblog.pipeline.reductions.series import Method, Series, criteria
+from scproblog.program.problem import FEASIBILITY_TOLERANCE, Constraint, Problem, WeightedSum, Worst
+
+
+@dataclass(frozen=True)
+class WorstCases:
+    inner: Method
+
+    def solve(self, problem: Problem, context: Context, start: Bools | None) -> Outcome:
+        if not _has_worst_case(problem):
+            return self.inner.solve(problem, context, start)
+        groups, series = _Groups(problem), Series(problem, context)
+        if not groups.parts:
+            passing = series.listening(lambda found: context.emit(groups.back(found)))
+            return groups.back(self.inner.solve(groups.plain, passing, start))
+        listening = series.listening(lambda found: series.offer(groups.back(found)))
+        found = self.inner.solve(groups.plain, listening, start)
+        series.offer(groups.back(found))
+        series.tighten(series.proved_by(found))  # the worst group is no better than their mean
+        proved = found.settled and (series.closed or self._raise_level(groups, series, listening))
+        return series.outcome(proved, "the worst group was improved level by level")
+
+    def evaluate(self, problem: Problem, taken: Bools, context: Context) -> Outcome:
+        if not _has_worst_case(problem):
+            return self.inner.evaluate(problem, taken, context)
+        groups = _Groups(problem)
+        return groups.back(self.inner.evaluate(groups.plain, taken, context))
+
+    def _raise_level(self, groups: "_Groups", series: Series, context: Context) -> bool:
+        """Try in turn to beat the incumbent, and to get halfway to the bound. True on a proof."""
+        least_step = math.ulp(0.0)
+
+        def measure(parts: list[WeightedSum], taken: Bools | None) -> Floats:
+            assert taken is not None
+            free = tuple(Constraint("", part) for part in parts)
+            valued = self.inner.evaluate(replace(groups.plain, constraints=free), taken, context)
+            return np.asarray(valued.constraint_values)
+
+        for turn in count():
+            cutoff = max(series.cutoff, series.value + least_step)
+            if series.bound <= cutoff:
+                break
+            level = max(cutoff, (series.value + series.bound) / 2) if turn % 2 else cutoff
+            worst = int(np.argmin(series.sign * measure(groups.parts, series.best.taken)))
+            before = series.value
+            held = [series.better_than(level, part) for part in groups.parts]
+            found = self.inner.solve(groups.favouring(worst, held), context, series.best.taken)
+            series.offer(groups.back(found))
+            series.tighten(max(level, series.proved_by(found)))
+            if not found.settled:
+                return series.closed
+            if level == cutoff and series.value == before:
+                if not found.found or series.sign * (found.objective or 0.0) <= cutoff:
+                    break
+                # Another group met the level only within the rounding of its own terms.
+                tied = groups.parts[np.argmin(series.sign * measure(groups.parts, found.taken))]
+                size = replace(tied, weights=np.abs(tied.weights), constant=abs(tied.constant))
+                leeway = 2 * FEASIBILITY_TOLERANCE * measure([size], found.taken).item()
+                least_step = max(2 * (cutoff - before), leeway)
+        if series.bound - series.value <= least_step:
+            series.tighten(series.value)
+        return True
+
+
+def _has_worst_case(problem: Problem) -> bool:
+    return any(isinstance(criterion, Worst) for criterion in criteria(problem))
+
+
+class _Groups:
+    """`plain` has a constraint for each group, and last a free one for each of the objective's."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, worst = problem, problem.criterion
+        spread = [
+            [replace(each, total=part, criterion=None) for part in each.criterion.parts(each.total)]
+            if isinstance(each.criterion, Worst)
+            else [each]
+            for each in problem.constraints
+        ]
+        self._start = offsets([len(parts) for parts in spread])
+        self._own = tuple(each for parts in spread for each in parts)
+        self.parts = worst.parts(problem.objective) if isinstance(worst, Worst) else []
+        free = (Constraint("", part) for part in self.parts)
+        self.plain = replace(problem, constraints=(*self._own, *free))
+        if self.parts:
+            mean = replace(problem.objective, weights=problem.objective.weights / len(self.parts))
+            self.plain = replace(self.plain, objective=mean, criterion=None)
+
+    def favouring(self, group: int, held: list[Constraint]) -> Problem:
+        """One group as the objective, with the others held to their constraints."""
+        held = [Constraint("", c.total) if place == group else c for place, c in enumerate(held)]
+        return replace(self.plain, objective=self.parts[group], constraints=(*self._own, *held))
+
+    def back(self, found: Outcome) -> Outcome:
+        found = replace(found, conflict=tuple(dict.fromkeys(found.conflict)))
+        if found.constraint_values is None:
+            return found
+        *pieces, groups = np.split(found.constraint_values, self._start[1:])
+        values = [
+            piece.max() if each.criterion and each.criterion.highest else piece.min()
+            for each, piece in zip(self._problem.constraints, pieces, strict=True)
+        ]
+        at_risk = {
+            int(np.searchsorted(self._start, place)): value
+            for place, value in found.constraint_values_at_risk.items()
+        }
+        found = replace(
+            found, constraint_values=np.array(values), constraint_values_at_risk=at_risk
+        )
+        if self.parts:
+            worst = groups.min() if self._problem.maximize else groups.max()
+            return replace(found, objective=float(worst))
+        return found

@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     model = solving.load_model(arguments)
-    solving.check_outputs([arguments.out], [arguments.file])
+    solving.check_outputs([arguments.out], solving.program_files(arguments))
     with solving.live_progress() as progress:
         options = solving.options_of(arguments)
         model.export(arguments.out, arguments.budget, progress=progress, **options)

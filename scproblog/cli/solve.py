@@ -22,7 +22,7 @@ def run(arguments: Namespace) -> int:
     if arguments.all_budgets:
         return _solve_every_budget(model, arguments)
     solve = partial(model.solve, arguments.budget)
-    return solving.solve_and_report(arguments, solve, [arguments.file])
+    return solving.solve_and_report(arguments, solve, solving.program_files(arguments))
 
 
 def _solve_every_budget(model: Model, arguments: Namespace) -> int:
@@ -30,7 +30,9 @@ def _solve_every_budget(model: Model, arguments: Namespace) -> int:
 
     if arguments.budget is None:
         raise InputError("--all-budgets needs the largest budget; add --budget K")
-    solving.check_outputs(solving.csv_paths(arguments), [arguments.file])
+    if arguments.top is not None or arguments.distribution is not None:
+        raise InputError("--top and --distribution are for one budget; drop --all-budgets")
+    solving.check_outputs(solving.csv_paths(arguments), solving.program_files(arguments))
     with solving.live_progress() as progress:
         options = solving.options_of(arguments)
         results = model.solve_every_budget(arguments.budget, progress=progress, **options)

@@ -5,9 +5,9 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from scproblog.cli import Exit
 from scproblog.errors import InputError, Location
@@ -15,13 +15,21 @@ from scproblog.files import StrPath
 from scproblog.files import check_outputs as check_outputs
 from scproblog.modelling import Model, Result
 from scproblog.modelling.display import printable
-from scproblog.options import MINIMIZERS, SOLVERS, Options
+from scproblog.modelling.distribution import Distribution
+from scproblog.modelling.result import stacked
+from scproblog.options import MINIMIZERS, SOLVERS, Options, SampleOptions, SolveOptions
 from scproblog.outcome import Status, Stop
 from scproblog.runtime.runner import OnProgress, Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TABLES = Result.to_frame, Result.decision_frame, Result.probability_frame
 
 
 def add_program_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a program, or an influence diagram (.bifxml)")
+    parser.add_argument("more", nargs="*", metavar="MORE", help="further files of the same program")
     parser.add_argument(
         "--allow-python", action="store_true", help="let the program import and run Python files"
     )
@@ -65,19 +73,30 @@ def add_option_arguments(parser: ArgumentParser) -> None:
     add_sampling_arguments(parser)
 
 
-def add_solving_arguments(parser: ArgumentParser) -> None:
-    """Everything that `solve_and_report` reads."""
+def add_solving_arguments(parser: ArgumentParser, single: bool = True) -> None:
+    """Everything that `solve_and_report` reads; not `single` for a command with many problems."""
     add_option_arguments(parser)
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print one JSON object in place of the summary")
     add("--csv", metavar="OUT", help="write the run as one row")
     add("--decisions-csv", metavar="OUT", help="write one row a decision")
     add("--probabilities-csv", metavar="OUT", help="write one row a query")
+    if single:
+        add("--top", type=int, metavar="K", help="list the K best strategies")
+        add(
+            "--distribution",
+            nargs="*",
+            metavar="OUT",
+            help="show how the objective's total varies under the strategy, and write that as a "
+            "table (.csv) or a picture (.png, .svg, .pdf)",
+        )
 
 
 def options_of(arguments: Namespace) -> dict[str, Any]:
-    """The fields of `Options` that the command was given."""
-    given = {field.name: getattr(arguments, field.name, None) for field in fields(Options)}
+    """The fields of `Options` that the command was given, and `top`."""
+    given = {
+        name: getattr(arguments, name, None) for name in (*SolveOptions.__annotations__, "top")
+    }
     return {name: value for name, value in given.items() if value is not None}
 
 
@@ -119,27 +138,64 @@ def solve_and_report(
 
 
 def csv_paths(arguments: Namespace) -> list[str | None]:
-    return [arguments.csv, arguments.decisions_csv, arguments.probabilities_csv]
+    """The three tables, and then what `--distribution` writes."""
+    drawn = getattr(arguments, "distribution", None) or []
+    for path in drawn:
+        if not _is_table(path):
+            from scproblog.figures import check_picture
+
+            check_picture(path)
+    return [arguments.csv, arguments.decisions_csv, arguments.probabilities_csv, *drawn]
 
 
 def report(result: Result, arguments: Namespace) -> int:
-    """Print the result, write the tables that were asked for, and give the exit code."""
+    """Print the result, write the files that were asked for, and give the exit code."""
+    distribution = None
     try:
-        frames = result.to_frame, result.decision_frame, result.probability_frame
-        write_tables(arguments, frames)
+        write_tables(arguments, [partial(_table, result, table) for table in _TABLES])
+        if distribution := _distribution(result, arguments):
+            for path in arguments.distribution:
+                _write_distribution(distribution, path)
     finally:  # neither a full disk nor a closed pipe may cost the other copy of the answer
         if arguments.json:
-            print_json(result.to_dict())
+            extra = {"distribution": distribution.to_dict()} if distribution else {}
+            print_json(result.to_dict() | extra)
         else:
-            print_text(str(result))
+            print_text(f"{result}\n\n{distribution}" if distribution else str(result))
     if arguments.json and result.status is Status.INFEASIBLE:
         conflict = printable("; ".join(result.conflict) or result.reason)
         print(f"scproblog: infeasible; these cannot all hold: {conflict}", file=sys.stderr)
     return exit_code([result])
 
 
+def _table(result: Result, table: Callable[[Result], "pd.DataFrame"]) -> "pd.DataFrame":
+    ranks = range(1, len(result.top) + 1)
+    return stacked(result.top, table, "rank", ranks) if result.top else table(result)
+
+
+def _distribution(result: Result, arguments: Namespace) -> Distribution | None:
+    if arguments.distribution is None or not result.found or result.stop is Stop.INTERRUPTED:
+        return None
+    given = options_of(arguments)
+    options = {name: given[name] for name in given.keys() & SampleOptions.__annotations__}
+    return result.distribution(solver="sample" if result.estimate else "auto", **options)
+
+
+def _write_distribution(distribution: Distribution, path: str) -> None:
+    from scproblog.reports import write_csv
+
+    if _is_table(path):
+        write_csv(distribution.to_frame(), path)
+    else:
+        distribution.plot(path)
+
+
+def _is_table(path: str) -> bool:
+    return Path(path).suffix.lower() in (".csv", "")
+
+
 def write_tables(arguments: Namespace, frames: Sequence[Callable[[], Any]]) -> None:
-    for path, frame in zip(csv_paths(arguments), frames, strict=True):
+    for path, frame in zip(csv_paths(arguments), frames, strict=False):
         if path is not None:
             from scproblog.reports import write_csv
 
@@ -164,6 +220,10 @@ def exit_code(results: Sequence[Result]) -> int:
     return Exit.INFEASIBLE if all(r.status is Status.INFEASIBLE for r in results) else Exit.LIMIT
 
 
+def program_files(arguments: Namespace) -> list[str]:
+    return [arguments.file, *getattr(arguments, "more", ())]
+
+
 def load_model(arguments: Namespace) -> Model:
     """The model of `add_program_arguments`."""
     suffix = Path(arguments.file).suffix.lower()
@@ -174,4 +234,4 @@ def load_model(arguments: Namespace) -> Model:
         from scproblog.bayes import read_influence_diagram
 
         return read_influence_diagram(arguments.file)
-    return Model.from_file(arguments.file, arguments.allow_python)
+    return Model.from_file(program_files(arguments), arguments.allow_python)

@@ -25,13 +25,11 @@ APPLICATIONS = {
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
-        "command",
-        nargs="?",
-        choices=["solve", *APPLICATIONS],
-        metavar="COMMAND",
-        help=f"{', '.join(APPLICATIONS)}; leave it out for a program",
+        "words",
+        nargs="+",
+        metavar="[COMMAND] FILE",
+        help=f"a program's files; or one of {', '.join(APPLICATIONS)}, and its table of edges",
     )
-    add("file", metavar="FILE", help="the program, or the command's table of edges")
     add("--allow-python", action="store_true", help="let the program import and run Python files")
     add = parser.add_argument_group("curve").add_argument
     add(
@@ -50,7 +48,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--side", choices=("lower", "upper"), help="for a constraint that has both bounds")
     add("--plot", metavar="OUT", help="draw the curve (.png, .svg, .pdf)")
     networks.add_problem_arguments(parser, networks.ARGUMENTS)
-    solving.add_solving_arguments(parser)
+    solving.add_solving_arguments(parser, single=False)
 
 
 def values(text: str) -> list[float]:
@@ -68,9 +66,14 @@ def values(text: str) -> list[float]:
 
 
 def run(arguments: Namespace) -> int:
+    words = arguments.words
+    arguments.command = words.pop(0) if words[0] in ("solve", *APPLICATIONS) else None
+    if not words or (arguments.command in APPLICATIONS and len(words) > 1):
+        raise InputError(f"give one file after {arguments.command}")
+    arguments.file, *arguments.more = words
     points = _points(arguments)
     outputs = [*solving.csv_paths(arguments), arguments.plot]
-    solving.check_outputs(outputs, networks.inputs_of(arguments))
+    solving.check_outputs(outputs, [*networks.inputs_of(arguments), *arguments.more])
     if arguments.plot:
         check_picture(arguments.plot)
     options = solving.options_of(arguments)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -36,23 +36,33 @@ def as_html(result: Result) -> str:
     return f"<table>{''.join(rows)}</table>"
 
 
+def aligned(rows: Iterable[Sequence[str]]) -> str:
+    """A plain table."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
 def printable(text: str) -> str:
     """The text with its control characters spelt out, so that a name cannot steer a terminal."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def _sections(result: Result) -> list[tuple[str, list[str]]]:
-    stopped = "" if result.stop is Stop.FINISHED else f" ({result.stop})"
     probabilities = (f"{name} = {value:.6g}" for name, value in result.probabilities.items())
+    numbers = (f"{name} = {value}" for name, value in result.numbers.items())
     constraints = map(_constraint, result.constraints.values())
     sizes = ", ".join(f"{name.replace('_', ' ')} {size:,}" for name, size in result.sizes.items())
     seconds = ", ".join(f"{stage} {time:.2f}" for stage, time in result.seconds.items())
     sections = {
-        "status": [f"{result.status}{stopped}"],
+        "status": [_standing(result)],
         "conflict": list(result.conflict),
         "objective": _objective(result),
+        "value at risk": [] if result.value_at_risk is None else [f"{result.value_at_risk:.10g}"],
         "bound": _bound(result),
         "strategy": _strategy(result),
+        "numbers": _cut(numbers, len(result.numbers), _MOST_DECISIONS),
+        "top": _ranking(result.top),
         "probabilities": _cut(probabilities, len(result.probabilities)),
         "constraints": _cut(constraints, len(result.constraints)) if result.decisions else [],
         "solver": [result.solver],
@@ -92,11 +102,27 @@ def _strategy(result: Result) -> list[str]:
     return lines if any(" :- " in line for line in lines) else [", ".join(lines)]
 
 
+def _ranking(results: Sequence[Result]) -> list[str]:
+    rows = [
+        (f"{rank}.", f"{each.objective:.10g}", _standing(each), ", ".join(_strategy(each)))
+        for rank, each in enumerate(results, 1)
+    ]
+    return aligned(rows).splitlines()
+
+
+def _standing(result: Result) -> str:
+    stopped = "" if result.stop is Stop.FINISHED else f" ({result.stop})"
+    return f"{result.status}{stopped}"
+
+
 def _constraint(constraint: ConstraintValue) -> str:
     value = "unknown" if constraint.value is None else f"{constraint.value:.6g}"
     bounds = (("at least", constraint.lower), ("at most", constraint.upper))
     limits = ", ".join(f"{words} {bound:g}" for words, bound in bounds if math.isfinite(bound))
-    return f"{constraint.name} = {value} ({limits or 'free'})"
+    at_risk = (
+        "" if constraint.value_at_risk is None else f"; value at risk {constraint.value_at_risk:g}"
+    )
+    return f"{constraint.name} = {value} ({limits or 'free'}{at_risk})"
 
 
 def _cut(lines: Iterable[str], count: int, most: int = _MOST_LINES) -> list[str]:

@@ -41,7 +41,11 @@ class Distribution:
         if not 0 <= level <= 1:
             raise InputError(f"a quantile's level is from 0 to 1, not {level!r}")
         above = np.append(self._at_least[1:], 0.0)
-        enough = self._at_most >= level * (1 - 1e-12) if level < 0.5 else above <= (1 - level) * (1 + 1e-12)
+        enough = (
+            self._at_most >= level * (1 - 1e-12)
+            if level < 0.5
+            else above <= (1 - level) * (1 + 1e-12)
+        )
         return self.values[int(enough.argmax())]
 
     def to_dict(self) -> dict[str, object]:
@@ -71,7 +75,9 @@ class Distribution:
                 bars.hist(self.values, _MOST_LINES, weights=self.probabilities, color=BLUE)
             bars.set(ylabel="probability", ylim=(0, None))
             tails.step(self.values, self._at_most, ".-", where="post", c=BLUE, label="this or less")
-            tails.step(self.values, self._at_least, ".-", where="pre", c=ORANGE, label="this or more")
+            tails.step(
+                self.values, self._at_least, ".-", where="pre", c=ORANGE, label="this or more"
+            )
             tails.set(yscale="log")
             for axes in (bars, tails):
                 axes.axvline(self.mean, color=GREY, linestyle=":", label="mean")

@@ -1,9 +1,11 @@
 """A model: how it is loaded, and the questions that it answers."""
 
 import math
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from numbers import Real
+from functools import partial
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Self, Unpack
 
@@ -12,19 +14,20 @@ import numpy as np
 from scproblog.errors import InputError, Location
 from scproblog.files import StrPath
 from scproblog.language.source import Source, read_source
-from scproblog.modelling.expressions import Literal
+from scproblog.modelling.distribution import Distribution
+from scproblog.modelling.expressions import Expression, Literal
 from scproblog.modelling.result import Result
 from scproblog.modelling.source import GivenProblem, ProgramText
 from scproblog.modelling.statement import Statement
 from scproblog.modelling.strategies import Decision, Strategy, fixings, strategy_array
 from scproblog.options import EvaluateOptions, ExportOptions, LimitOptions, Options, SolveOptions
 from scproblog.outcome import Outcome, Status, Stop, joined
-from scproblog.pipeline.requests import Evaluate, Export, Solve, SolveEveryBudget
+from scproblog.pipeline.requests import Distribute, Evaluate, Export, Rank, Solve, SolveEveryBudget
 from scproblog.program.problem import Problem, budget_constraint
 from scproblog.runtime.runner import OnProgress, Runner
 from scproblog.runtime.supervisor import StoppedError
 
-_MOST_BUDGETS = 10_000
+_MOST_BUDGETS, _MOST_RANKED = 10_000, 1_000
 
 
 class Model(Statement):
@@ -35,13 +38,17 @@ class Model(Statement):
     """
 
     @classmethod
-    def from_file(cls, path: StrPath, allow_python: bool = False) -> Self:
-        """The file is read now, and grounded under the limits of the first call that needs it."""
-        return cls(ProgramText(read_source(path), allow_python))
+    def from_file(cls, path: StrPath | Iterable[StrPath], allow_python: bool = False) -> Self:
+        """One file, or several that make one program.
+
+        They are read now, and grounded under the limits of the first call that needs it.
+        """
+        paths = [path] if isinstance(path, str | os.PathLike) else path
+        return cls(ProgramText(list(map(read_source, paths)), allow_python))
 
     @classmethod
     def from_string(cls, text: str, allow_python: bool = False) -> Self:
-        return cls(ProgramText(Source(text, "<string>", Path()), allow_python))
+        return cls(ProgramText([Source(text, "<string>", Path())], allow_python))
 
     @classmethod
     def from_problem(cls, problem: Problem) -> Self:
@@ -72,6 +79,7 @@ class Model(Statement):
         *,
         start: Strategy | None = None,
         fix: Mapping[Decision, bool] | None = None,
+        top: int | None = None,
         progress: OnProgress | None = None,
         **options: Unpack[SolveOptions],
     ) -> Result:
@@ -85,17 +93,31 @@ class Model(Statement):
             A known strategy to improve on.
         fix
             Decisions that must be taken (True) or must not (False).
+        top
+            How many of the best strategies to list in the result's `top`.
         progress
             Called with a `Progress` at each new stage, incumbent and bound.
         """
+        if top is not None and not (isinstance(top, Integral) and 1 <= top <= _MOST_RANKED):
+            raise InputError(f"top must be a whole number from 1 to {_MOST_RANKED}, not {top!r}")
         runner, problem = Runner(Options.of(options), progress), None
+        ranked: list[Outcome] = []
         with _Stops(runner):
             problem = self.problem(budget, runner)
             fixed = fixings(problem.program, fix or {})
             problem = replace(problem, constraints=(*problem.constraints, *fixed))
             known = None if start is None else strategy_array(problem.program, start)
-            runner.record(runner.ask(Solve(problem, known), self._cache))
-        return Result.of(problem, runner.outcome, runner.seconds)
+            if top is None:
+                runner.record(runner.ask(Solve(problem, known), self._cache))
+            else:
+                ranked = runner.ask(Rank(problem, top, known), self._cache)
+        seconds = runner.seconds
+        if runner.finished and not ranked:
+            ranked = [*runner.finished[:-1], replace(runner.finished[-1], stop=runner.outcome.stop)]
+        results = [self._result(problem, each, seconds) for each in ranked or [runner.outcome]]
+        if top is None or not results[0].found:
+            return results[0]
+        return replace(results[0], stop=results[-1].stop, top=tuple(results))
 
     def solve_every_budget(
         self, most: int, *, progress: OnProgress | None = None, **options: Unpack[SolveOptions]
@@ -112,7 +134,7 @@ class Model(Statement):
         if outcomes is None:
             outcomes = [*runner.finished, *_unfinished(runner, int(most))]
         return [
-            Result.of(*_with_budget(problem, outcome, budget), seconds)
+            self._result(*_with_budget(problem, outcome, budget), seconds)
             for budget, outcome in enumerate(outcomes)
         ]
 
@@ -130,7 +152,7 @@ class Model(Statement):
             problem = self.problem(budget, runner)
             taken = strategy_array(problem.program, strategy)
             runner.record(runner.ask(Evaluate(problem, taken), self._cache))
-        return Result.of(problem, runner.outcome, runner.seconds)
+        return self._result(problem, runner.outcome, runner.seconds)
 
     def export(
         self,
@@ -147,8 +169,39 @@ class Model(Statement):
         runner.ask(Export(self.problem(budget, runner), Path(path)), self._cache)
 
     def __repr__(self) -> str:
-        origin = f" of {self._source.source.name}" if isinstance(self._source, ProgramText) else ""
+        origin = (
+            f" of {self._source.sources[0].name}" if isinstance(self._source, ProgramText) else ""
+        )
         return f"<Model{origin} with {len(self._constraints)} constraints added in Python>"
+
+    def _result(
+        self, problem: Problem | None, outcome: Outcome, seconds: dict[str, float]
+    ) -> Result:
+        result = Result.of(problem, outcome, seconds)
+        if problem is None or (not result.decisions and outcome.objective is None):
+            return result
+        return replace(result, _distribute=partial(self._distribution, problem, result.strategy))
+
+    def _distribution(
+        self,
+        problem: Problem,
+        strategy: Strategy,
+        total: Expression | None,
+        options: EvaluateOptions,
+    ) -> Distribution:
+        runner = Runner(Options.of(options, EvaluateOptions))
+        if total is not None:
+            stated = dict(vars(self))
+            try:
+                self.maximize(total)
+                problem = self.problem(runner=runner)
+            finally:
+                vars(self).update(stated)
+        request = Distribute(problem, strategy_array(problem.program, strategy))
+        found = runner.ask(request, self._cache).histogram
+        assert found is not None
+        values, probabilities = found.values.tolist(), found.probabilities.tolist()
+        return Distribution(tuple(values), tuple(probabilities), found.samples, found.margin)
 
 
 class _Stops:

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import compress
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, Unpack
 
+from scproblog.errors import InputError
 from scproblog.modelling import display
+from scproblog.options import EvaluateOptions
 from scproblog.outcome import Estimate, Outcome, Status, Stop, relative_gap
 from scproblog.program.problem import Problem
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from scproblog.modelling.distribution import Distribution
+    from scproblog.modelling.expressions import Expression
 
 
 class FrozenDict(dict):
@@ -32,13 +37,17 @@ class FrozenDict(dict):
 
 @dataclass(frozen=True)
 class ConstraintValue:
-    """A constraint's bounds, its total under the strategy and, if sampled, an interval for it."""
+    """A constraint's bounds, its total under the strategy and, if sampled, an interval for it.
+
+    A CVaR comes with its value at risk.
+    """
 
     name: str
     value: float | None
     lower: float = -math.inf
     upper: float = math.inf
     interval: tuple[float, float] | None = None
+    value_at_risk: float | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,6 +72,12 @@ class Result:
         Set when the values were sampled, not computed exactly.
     sizes, seconds
         Of the program, circuit and model; by stage and in `total`.
+    value_at_risk
+        Where the objective is a CVaR, the total at which the worst worlds begin.
+    numbers
+        The value of each whole-number decision.
+    top
+        Where several strategies were asked for, the result of each, from the best on.
     """
 
     status: Status
@@ -78,17 +93,26 @@ class Result:
     estimate: Estimate | None = None
     sizes: Mapping[str, int] = field(default_factory=dict)
     seconds: Mapping[str, float] = field(default_factory=dict)
+    value_at_risk: float | None = None
+    numbers: Mapping[str, int] = field(default_factory=dict)
+    top: tuple[Result, ...] = ()
+    _distribute: Callable[..., Distribution] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
-        for name in ("decisions", "probabilities", "constraints", "sizes", "seconds"):
+        for name in ("decisions", "probabilities", "constraints", "sizes", "seconds", "numbers"):
             object.__setattr__(self, name, FrozenDict(getattr(self, name)))
+
+    def __getstate__(self) -> dict[str, object]:
+        """A stored result does not take its model along."""
+        return vars(self) | {"_distribute": None}
 
     @classmethod
     def of(cls, problem: Problem | None, outcome: Outcome, seconds: Mapping[str, float]) -> Result:
         """Put the names back. There is no problem if grounding was stopped."""
-        decisions, probabilities = {}, {}
+        decisions, probabilities, numbers = {}, {}, {}
         if problem is not None and outcome.taken is not None:
             decisions = dict(zip(problem.program.choice_names, outcome.taken.tolist(), strict=True))
+            numbers = {n: w.value(outcome.taken) for n, w in problem.program.whole_numbers.items()}
         if problem is not None and outcome.probabilities is not None:
             values = outcome.probabilities.clip(0, 1).tolist()
             probabilities = dict(zip(problem.query_names, values, strict=True))
@@ -106,6 +130,8 @@ class Result:
             outcome.estimate,
             {name: int(size) for name, size in outcome.sizes.items()},
             seconds,
+            _finite(outcome.value_at_risk),
+            numbers,
         )
 
     @property
@@ -125,12 +151,27 @@ class Result:
             return None
         return relative_gap(self.objective, self.bound)
 
+    def distribution(
+        self, total: Expression | None = None, **options: Unpack[EvaluateOptions]
+    ) -> Distribution:
+        """How the objective's total, or another of the model's, varies from world to world.
+
+        It is sampled where the exact one would be too large, unless `exact`.
+        """
+        if self._distribute is None:
+            raise InputError(
+                "only a strategy that a model has just returned has a distribution; "
+                "use model.evaluate(strategy).distribution()"
+            )
+        return self._distribute(total, options)
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is strict JSON: a missing value or an absent bound is None."""
         return {
             **self._headline(),
             "strategy": list(self.strategy),
             "decisions": dict(self.decisions),
+            "numbers": dict(self.numbers),
             "probabilities": dict(self.probabilities),
             "constraints": [_plain(asdict(value)) for value in self.constraints.values()],
             "conflict": list(self.conflict),
@@ -139,6 +180,7 @@ class Result:
             "reason": self.reason,
             "sizes": dict(self.sizes),
             "seconds": dict(self.seconds),
+            **({"top": [each.to_dict() for each in self.top]} if self.top else {}),
         }
 
     def to_row(self) -> dict[str, Any]:
@@ -180,6 +222,7 @@ class Result:
             "status": str(self.status),
             "stop": str(self.stop),
             "objective": self.objective,
+            **({} if self.value_at_risk is None else {"value_at_risk": self.value_at_risk}),
             "bound": self.bound,
             "gap": self.gap,
         }
@@ -189,6 +232,19 @@ class Result:
 
     def _repr_html_(self) -> str:
         return display.as_html(self)
+
+
+def stacked(
+    results: Sequence[Result],
+    table: Callable[[Result], pd.DataFrame],
+    label: str,
+    keys: Sequence[float],
+) -> pd.DataFrame:
+    """The tables of several results as one, whose first column tells them apart."""
+    import pandas as pd
+
+    whole = pd.concat(map(table, results), keys=keys, names=[label])
+    return whole.reset_index(label).reset_index(drop=True)
 
 
 def _constraint_values(problem: Problem, outcome: Outcome) -> dict[str, ConstraintValue]:
@@ -201,6 +257,7 @@ def _constraint_values(problem: Problem, outcome: Outcome) -> dict[str, Constrai
             float(constraint.lower),
             float(constraint.upper),
             intervals[place] if place < len(intervals) else None,
+            _finite(outcome.constraint_values_at_risk.get(place)),
         )
         for place, constraint in enumerate(problem.constraints)
     }

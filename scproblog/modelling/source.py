@@ -1,13 +1,13 @@
 """A loaded program, which is grounded when first needed and again only for new atoms."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from scproblog.context import Context
 from scproblog.errors import InputError
 from scproblog.events import Stage
-from scproblog.language import Grounding, ground_text
+from scproblog.language import Grounding, ground_sources
 from scproblog.language.names import canonical
 from scproblog.language.source import Source
 from scproblog.modelling.checks import unknown_name
@@ -18,8 +18,8 @@ from scproblog.runtime.runner import Runner
 class ProgramText:
     """A program's text, with the working directory in which its `consult`s make sense."""
 
-    def __init__(self, source: Source, allow_python: bool) -> None:
-        self.source, self.allow_python, self.folder = source, allow_python, os.getcwd()
+    def __init__(self, sources: Sequence[Source], allow_python: bool) -> None:
+        self.sources, self.allow_python, self.folder = sources, allow_python, os.getcwd()
         self.grounding: Grounding | None = None
 
     def ground(self, texts: Iterable[str], runner: Runner) -> Grounding:
@@ -33,7 +33,7 @@ class ProgramText:
             if not missing:
                 return known
             missing += known.requested
-        self.grounding = runner.ask(_Ground(self.source, self.allow_python, self.folder, missing))
+        self.grounding = runner.ask(_Ground(self.sources, self.allow_python, self.folder, missing))
         return self.grounding
 
 
@@ -74,7 +74,7 @@ def literal_in(grounding: Grounding, text: str) -> int:
 
 @dataclass(frozen=True)
 class _Ground:
-    source: Source
+    sources: Sequence[Source]
     allow_python: bool
     folder: str
     atoms: list[str]
@@ -82,10 +82,4 @@ class _Ground:
     def run(self, context: Context) -> Grounding:
         context.emit(Stage("ground"))
         os.chdir(self.folder)
-        return ground_text(
-            self.source.text,
-            name=self.source.name,
-            directory=self.source.directory,
-            allow_python=self.allow_python,
-            atoms=self.atoms,
-        )
+        return ground_sources(self.sources, self.allow_python, self.atoms)

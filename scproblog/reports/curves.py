@@ -13,6 +13,7 @@ from scproblog.clock import Deadline
 from scproblog.errors import InputError
 from scproblog.modelling import Model, Result
 from scproblog.modelling.display import printable
+from scproblog.modelling.result import stacked
 from scproblog.options import Options
 from scproblog.outcome import Status, Stop
 from scproblog.program.problem import Constraint
@@ -57,11 +58,7 @@ class Curve:
         return "budget" if self.over == "budget" else "threshold"
 
     def _stacked(self, table: Callable[[Result], pd.DataFrame]) -> pd.DataFrame:
-        import pandas as pd
-
-        frames = map(table, self.results)
-        stacked = pd.concat(frames, keys=self.values, names=[self._label])
-        return stacked.reset_index(self._label).reset_index(drop=True)
+        return stacked(self.results, table, self._label, self.values)
 
     def __repr__(self) -> str:
         lines = [f"{self._label:>10}  {'status':<10}  {'objective':>16}  strategy"]

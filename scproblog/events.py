@@ -23,6 +23,13 @@ class Cached:
 
 
 @dataclass(frozen=True)
+class Warming:
+    """The job begins or ceases to wait for Numba, which compiles each kernel once."""
+
+    waiting: bool
+
+
+@dataclass(frozen=True)
 class Finished:
     """The final answer to the next problem of a series."""
 
@@ -30,7 +37,7 @@ class Finished:
 
 
 # An outcome is the answer to give if the job is stopped before it sends the next.
-Event = Stage | Cached | Finished | Outcome
+Event = Stage | Warming | Cached | Finished | Outcome
 Emit = Callable[[Event], None]
 
 

@@ -19,7 +19,7 @@ from scproblog.modelling.distribution import Distribution
 from scproblog.modelling.result import stacked
 from scproblog.options import MINIMIZERS, SOLVERS, Options, SampleOptions, SolveOptions
 from scproblog.outcome import Status, Stop
-from scproblog.runtime.runner import OnProgress, Progress
+from scproblog.runtime.runner import WARM_UP, OnProgress, Progress
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -116,7 +116,8 @@ def live_progress() -> Iterator[OnProgress | None]:
         def show(state: Progress) -> None:
             values = (("incumbent", state.objective), ("bound", state.bound))
             known = [f"{label} {value:.8g}" for label, value in values if value is not None]
-            display.update(task, description="  ".join([state.stage, *known]))
+            stage = "compiling kernels (first run only)" if state.stage == WARM_UP else state.stage
+            display.update(task, description="  ".join([stage, *known]))
 
         yield show
 

@@ -18,7 +18,8 @@ from scproblog.runtime.runner import Runner
 class ProgramText:
     """A program's text, with the working directory in which its `consult`s make sense."""
 
-    def __init__(self, sources: Sequence[Source], allow_python: bool) -> None:
+    def __init__(self, sources: Source | Sequence[Source], allow_python: bool) -> None:
+        sources = [sources] if isinstance(sources, Source) else sources
         self.sources, self.allow_python, self.folder = sources, allow_python, os.getcwd()
         self.grounding: Grounding | None = None
 

@@ -54,5 +54,8 @@ class _Engines:
         outcome = job.described(outcome, compiled, taken)
         return replace(outcome, status=Status.INFEASIBLE, conflict=broken)
 
+    def linearise(self, problem: Problem, taken: Bools, context: Context) -> Problem:
+        return problem
+
 
 EXACT: Method = WorstCases(Risks(_Engines()))

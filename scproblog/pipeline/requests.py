@@ -65,6 +65,19 @@ class Evaluate:
 
 
 @dataclass(frozen=True)
+class Linearise:
+    """A problem of plain expectations, with the same values and slopes under one strategy."""
+
+    problem: Problem
+    taken: Bools
+
+    def run(self, context: Context) -> Problem:
+        from scproblog.pipeline.exact import EXACT
+
+        return EXACT.linearise(self.problem, self.taken, context)
+
+
+@dataclass(frozen=True)
 class Distribute:
     """The histogram of the objective's total under a strategy."""
 

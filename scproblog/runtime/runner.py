@@ -7,12 +7,14 @@ from typing import TypeVar
 
 from scproblog.clock import Deadline
 from scproblog.context import Cache, Context, Request
-from scproblog.events import Cached, Event, Finished, Stage
+from scproblog.events import Cached, Event, Finished, Stage, Warming
 from scproblog.options import Options
 from scproblog.outcome import Outcome
 from scproblog.runtime.supervisor import StoppedError, run
 
 T = TypeVar("T")
+
+WARM_UP = "warm-up"  # the stage in which Numba compiles
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Runner:
         self.options = options or Options()
         self.outcome = Outcome()
         self.finished: list[Outcome] = []
-        self.stage = "start"
+        self.stage = self._before_warming = "start"
         self._progress = progress
         self._limit = Deadline.after(self.options.time_limit)
         self._began = self._stage_began = time.monotonic()
@@ -65,6 +67,9 @@ class Runner:
                 self.finished.append(event.outcome)
             elif isinstance(event, Cached):
                 kept.add(event)
+            elif isinstance(event, Warming):
+                resumed, self._before_warming = self._before_warming, self.stage
+                self.record(Stage(WARM_UP if event.waiting else resumed))
             else:
                 self.record(event)
 

@@ -12,7 +12,7 @@ from typing import TypeVar, cast
 from scproblog.clock import NEVER, Deadline
 from scproblog.context import Context, Request
 from scproblog.errors import LimitError, ScProbLogError
-from scproblog.events import Emit, Event, Stage, ignore
+from scproblog.events import Emit, Event, Stage, Warming, ignore
 from scproblog.outcome import Stop
 from scproblog.runtime import pool
 from scproblog.runtime.worker import GREETING, Errand, Reply, Returned
@@ -78,6 +78,7 @@ class _Watch:
     def __init__(self, worker: pool.Worker, deadline: Deadline, memory_limit: float) -> None:
         self.worker, self.deadline, self.memory_limit = worker, deadline, memory_limit
         self.stage, self.stage_deadline = "start", NEVER
+        self.warming = False
         self.next_poll = time.monotonic() + _POLL_SECONDS
 
     def until_end(self, inbox: _Inbox, on_event: Emit) -> Returned | ScProbLogError:
@@ -94,6 +95,8 @@ class _Watch:
                 raise self._failure(reply)
             if isinstance(reply, Stage):
                 self.stage, self.stage_deadline = reply.name, Deadline.after(reply.allowance)
+            elif isinstance(reply, Warming):
+                self.warming = reply.waiting
             on_event(reply)
             self._enforce()
 
@@ -119,4 +122,5 @@ class _Watch:
         return self._stopped(Stop.CRASHED, f"the worker process ended with {ending}")
 
     def _stopped(self, stop: Stop, cause: str) -> StoppedError:
-        return StoppedError(f"{cause} in the stage '{self.stage}'", stop, self.stage)
+        note = ", while Numba compiled for a first run; a later run will be quicker" * self.warming
+        return StoppedError(f"{cause} in the stage '{self.stage}'{note}", stop, self.stage)

@@ -15,7 +15,8 @@ from typing import BinaryIO
 
 from scproblog.context import Context, Request
 from scproblog.errors import ScProbLogError
-from scproblog.events import Event
+from scproblog.events import Event, Warming
+from scproblog.jit import Kernel
 
 GREETING = b"scproblog worker\n"
 # PySDD recurses as deep as its vtree. Only the pages that are touched become resident.
@@ -82,6 +83,8 @@ def _serve(jobs: BufferedReader, replies: BinaryIO) -> None:
         with lock:
             replies.write(pickle.dumps(reply, protocol=5))
             replies.flush()
+
+    Kernel.on_wait = lambda waiting: send(Warming(waiting))
 
     def run_next_errand() -> Returned:
         errand: Errand = pickle.load(jobs)

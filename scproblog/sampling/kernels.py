@@ -1,11 +1,8 @@
-"""What the kernels share: compilation settings, random numbers, a heap, and threads.
-
-Numba does not notice that a helper in another file has changed: after editing one here, delete
-this package's `__pycache__`.
-"""
+"""What the kernels share: compilation settings, random numbers, a heap, and threads."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 import numba
@@ -29,7 +26,7 @@ _THREAD_MEMORY = 500e6
 # Kernels allocate nothing, so they can do without reference counts, over which threads contend.
 _SETTINGS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 _INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
-kernel: Callable[..., Any] = numba.njit(cache=True, nogil=True, **_SETTINGS)
+kernel: Callable[..., Any] = partial(Kernel, **_SETTINGS)
 helper: Callable[..., Any] = numba.njit(**_SETTINGS, **_INLINED)
 
 

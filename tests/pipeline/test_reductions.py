@@ -14,7 +14,14 @@ from scproblog.context import Context
 from scproblog.options import Options
 from scproblog.outcome import Status
 from scproblog.pipeline.reductions import tails
-from scproblog.pipeline.requests import Distribute, Evaluate, Rank, Solve, SolveEveryBudget
+from scproblog.pipeline.requests import (
+    Distribute,
+    Evaluate,
+    Linearise,
+    Rank,
+    Solve,
+    SolveEveryBudget,
+)
 from scproblog.program.problem import Constraint, Tail, WeightedSum, Worst
 
 
@@ -87,6 +94,8 @@ def test_every_strategy_is_valued_with_its_value_at_risk(ladders):
             assert outcome.found == (expected is not None), seed
             if outcome.found:
                 assert outcome.objective == pytest.approx(expected, rel=1e-9, abs=1e-13), seed
+                plain = Oracle(Linearise(problem, taken).run(context))
+                assert plain.value(taken) == pytest.approx(expected, rel=1e-9, abs=1e-13), seed
             if outcome.found and isinstance(tail := problem.criterion, Tail) and tail.level:
                 totals, chances = oracle.distribution(taken, problem.objective)
                 worse = (totals - outcome.value_at_risk) * (1 if tail.highest else -1)

@@ -51,6 +51,16 @@ class Risks:
             return means
         return Tails(problem, self.inner, means).evaluate(taken, _first_value(context))[0]
 
+    def linearise(self, problem: Problem, taken: Bools, context: Context) -> Problem:
+        if not criteria(problem):
+            return problem
+        tails = Tails(problem, self.inner, self.inner.evaluate(as_means(problem), taken, context))
+        at_risk = tails.evaluate(taken, _first_value(context))[1]
+        plain = tails.relaxed({place: (level, level) for place, level in at_risk.items()})
+        return replace(
+            plain, query_names=problem.query_names, query_literals=problem.query_literals
+        )
+
     def _any_means(self, problem: Problem, context: Context) -> Outcome:
         """Under any strategy. It shows early if the program cannot be compiled."""
         taken = np.zeros(len(problem.program.choices), bool)

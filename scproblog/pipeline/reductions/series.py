@@ -20,6 +20,10 @@ class Method(Protocol):
 
     def evaluate(self, problem: Problem, taken: Bools, context: Context) -> Outcome: ...
 
+    def linearise(self, problem: Problem, taken: Bools, context: Context) -> Problem:
+        """A problem of plain expectations, with the same values and slopes under this strategy."""
+        ...
+
 
 def criteria(problem: Problem) -> list[Tail | Worst]:
     """Empty for a problem that engines can take as it is."""

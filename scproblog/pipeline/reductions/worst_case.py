@@ -41,15 +41,37 @@ class WorstCases:
         groups = _Groups(problem)
         return groups.back(self.inner.evaluate(groups.plain, taken, context))
 
+    def linearise(self, problem: Problem, taken: Bools, context: Context) -> Problem:
+        def worst_part(total: WeightedSum, worst: Worst) -> WeightedSum:
+            parts = worst.parts(total)
+            values = self._measure(problem, parts, taken, context)
+            return parts[values.argmax() if worst.highest else values.argmin()]
+
+        constraints = tuple(
+            replace(each, total=worst_part(each.total, each.criterion), criterion=None)
+            if isinstance(each.criterion, Worst)
+            else each
+            for each in problem.constraints
+        )
+        if isinstance(problem.criterion, Worst):
+            objective = worst_part(problem.objective, problem.criterion)
+            problem = replace(problem, objective=objective, criterion=None)
+        return self.inner.linearise(replace(problem, constraints=constraints), taken, context)
+
+    def _measure(
+        self, problem: Problem, parts: list[WeightedSum], taken: Bools | None, context: Context
+    ) -> Floats:
+        assert taken is not None
+        free = replace(problem, criterion=None, constraints=tuple(Constraint("", p) for p in parts))
+        values = self.inner.evaluate(free, taken, context).constraint_values
+        return np.zeros(len(parts)) if values is None else values
+
     def _raise_level(self, groups: "_Groups", series: Series, context: Context) -> bool:
         """Try in turn to beat the incumbent, and to get halfway to the bound. True on a proof."""
         least_step = math.ulp(0.0)
 
         def measure(parts: list[WeightedSum], taken: Bools | None) -> Floats:
-            assert taken is not None
-            free = tuple(Constraint("", part) for part in parts)
-            valued = self.inner.evaluate(replace(groups.plain, constraints=free), taken, context)
-            return np.asarray(valued.constraint_values)
+            return self._measure(groups.plain, parts, taken, context)
 
         for turn in count():
             cutoff = max(series.cutoff, series.value + least_step)

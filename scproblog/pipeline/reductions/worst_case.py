@@ -4,7 +4,6 @@ A bound on the worst group is that bound on every group. For an objective, hold 
 to a level and optimise the last: either that beats the level, or no strategy does.
 """
 
-import math
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -68,7 +67,7 @@ class WorstCases:
 
     def _raise_level(self, groups: "_Groups", series: Series, context: Context) -> bool:
         """Try in turn to beat the incumbent, and to get halfway to the bound. True on a proof."""
-        least_step = math.ulp(0.0)
+        least_step = 1e-250  # what it takes to beat a value of 0
 
         def measure(parts: list[WeightedSum], taken: Bools | None) -> Floats:
             return self._measure(groups.plain, parts, taken, context)

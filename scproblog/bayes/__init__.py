@@ -2,5 +2,6 @@
 
 from scproblog.bayes.influence import read_influence_diagram
 from scproblog.bayes.network import BayesianNetwork
+from scproblog.bayes.requests import most_probable_states, read_model
 
-__all__ = ["BayesianNetwork", "read_influence_diagram"]
+__all__ = ["BayesianNetwork", "most_probable_states", "read_influence_diagram", "read_model"]

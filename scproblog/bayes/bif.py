@@ -6,108 +6,87 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from scproblog.bayes.nodes import Kind, Node, completed, declare, find
+from scproblog.bayes.nodes import Kind, Node, declare, find
+from scproblog.bayes.scanner import Scanner
 from scproblog.errors import InputError, Location
-from scproblog.files import StrPath
-from scproblog.language.source import Source, read_source
 
-# Commas and bars only separate. A word may hold anything else, as `Asy/Patch` and `>=7.5` do.
-_TOKEN = re.compile(r'//.*|/\*(?s:.*?)(?:\*/|\Z)|(?P<token>"[^"\n]*"|[{}();]|[^\s,|{}();]+)')
-_TYPE = re.compile(r"discrete\[(\d{1,9})\]")
-_MARKS = frozenset("{}();")
+# Within a word, as in `Asy//Patch`, no comment begins.
+_COMMENT = r"(?<![^\s,|{}();])(?://.*|/\*(?s:.*?)(?:\*/|\Z))"
+_TYPE = re.compile(r"discrete\s*\[\s*(\d{1,9})\s*\]")
+# The ways to list names: as words, between commas, and between commas outside brackets.
+_WORDS = re.compile(r'"[^"\n]*"|[^\s,|]+')
+_PHRASES = re.compile(r'\s*("[^"\n]*"|[^,|]+)')
+_INTERVALS = re.compile(r"(?:[(\[][^(\[\])]*+[\])]|[^,])+")
 
 
-def read_bif(path: StrPath) -> list[Node]:
-    tokens = _Tokens(read_source(path))
+def read_bif(file: str) -> dict[str, Node]:
+    scanner = Scanner(file, _COMMENT)
     nodes: dict[str, Node] = {}
-    while not tokens.ended:
-        block = tokens.expect("network", "variable", "probability")
+    while not scanner.ended:
+        block = scanner.expect("network", "variable", "probability")
+        location, title = scanner.location, scanner.until("{")
         if block == "variable":
-            declare(nodes, _variable(tokens))
+            declare(nodes, _variable(scanner, _unquoted(title), location))
         elif block == "probability":
-            _probability(tokens, nodes)
+            _table(scanner, _family(nodes, title, location), location)
         else:
-            tokens.words_until("{")
-            list(tokens.entries())
-    return completed(nodes, tokens.source.name)
+            list(_entries(scanner))
+    return nodes
 
 
-class _Tokens:
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self._matches = (match for match in _TOKEN.finditer(source.text) if match["token"])
-        self._next, self._offset = next(self._matches, None), 0
-
-    @property
-    def ended(self) -> bool:
-        return self._next is None
-
-    @property
-    def location(self) -> Location:
-        """Of the token that was taken last."""
-        return self.source.locate(self._offset)
-
-    def take(self) -> str:
-        if (match := self._next) is None:
-            raise InputError("the file ends inside a block; is it cut short?", self.location)
-        self._next, self._offset = next(self._matches, None), match.start()
-        return match[0]
-
-    def expect(self, *allowed: str) -> str:
-        if (token := self.take()) not in allowed:
-            raise self._unexpected(token, *allowed)
-        return token
-
-    def words_until(self, mark: str) -> list[str]:
-        words = []
-        while (token := self.take()) != mark:
-            if token in _MARKS:
-                raise self._unexpected(token, mark)
-            words.append(token.strip('"'))
-        return words
-
-    def entries(self, *allowed: str) -> Iterator[str]:
-        """The first token of each entry up to a block's closing brace, properties aside."""
-        while (token := self.expect(*allowed, "property", "}")) != "}":
-            if token != "property":
-                yield token
-                continue
-            while self.take() != ";":
-                pass
-
-    def _unexpected(self, token: str, *allowed: str) -> InputError:
-        wanted = " or ".join(f"`{word}`" for word in allowed)
-        return InputError(f"expected {wanted}, not `{token[:40]}`", self.location)
+def _entries(scanner: Scanner, *allowed: str) -> Iterator[str]:
+    """The first word of each entry up to a block's closing brace, properties aside."""
+    while (word := scanner.expect(*allowed, "property", "}")) != "}":
+        if word != "property":
+            yield word
+            continue
+        while scanner.take() != ";":
+            pass
 
 
-def _variable(tokens: _Tokens) -> Node:
-    location = tokens.location
-    name, states = " ".join(tokens.words_until("{")), []
-    for _ in tokens.entries("type"):
-        kind = _TYPE.fullmatch("".join(tokens.words_until("{")))
-        states = tokens.words_until("}")
-        if kind is None or int(kind[1]) != len(states):
-            remedy = f"its type must be `discrete [ {len(states)} ]`"
-            raise InputError(f"{name} lists {len(states)} states, so {remedy}", tokens.location)
-        tokens.expect(";")
+def _unquoted(name: str) -> str:
+    return name.strip().strip('"')
+
+
+def _readings(text: str) -> Iterator[list[str]]:
+    for pattern in (_PHRASES, _WORDS, _INTERVALS):
+        yield [_unquoted(name) for name in pattern.findall(text) if name.strip()]
+
+
+def _variable(scanner: Scanner, name: str, location: Location) -> Node:
+    states: list[str] = []
+    for _ in _entries(scanner, "type"):
+        kind, readings = _TYPE.fullmatch(scanner.until("{")), list(_readings(scanner.until("}")))
+        states = next((each for each in readings if kind and len(each) == int(kind[1])), [])
+        if not states:
+            count = len(readings[0] if len(readings[0]) > 1 else readings[1])
+            remedy = f"its type must be `discrete [ {count} ]`"
+            raise InputError(f"{name} lists {count} states, so {remedy}", scanner.location)
+        scanner.expect(";")
     return Node(name, Kind.CHANCE, tuple(states), location)
 
 
-def _probability(tokens: _Tokens, nodes: dict[str, Node]) -> None:
-    tokens.expect("(")
-    location = tokens.location
-    node, *parents = [find(nodes, name, location) for name in tokens.words_until(")") or [""]]
-    if node.table.size:
-        raise InputError(f"{node.name} has a second table; remove one", location)
+def _family(nodes: dict[str, Node], title: str, location: Location) -> Node:
+    if not (title.startswith("(") and title.endswith(")")):
+        raise InputError("expected `probability ( VARIABLE | PARENTS ) {`", location)
+    readings = list(_readings(title[1:-1]))
+    names = next((each for each in readings if nodes.keys() >= set(each)), readings[0])
+    node, *parents = [find(nodes, name, location) for name in names or [""]]
     node.set_parents(parents, location)
+    return node
+
+
+def _table(scanner: Scanner, node: Node, location: Location) -> None:
     table, lines = np.zeros(node.shape), np.zeros(node.shape[:-1], int)
     listed = np.zeros(node.shape[:-1], bool)
-    tokens.expect("{")
-    for entry in tokens.entries("(", "table", "default"):
-        place = tokens.location
-        rows = _row(node, tokens.words_until(")"), place) if entry == "(" else ...
+    for entry in _entries(scanner, "(", "table", "default"):
+        place, text = scanner.location, scanner.until(";")
+        label, closed, numbers = text.rpartition(")") if entry == "(" else ("", ")", text)
+        if not closed or re.search(r"\)[\s\d.,]+\n\s*\(", label):
+            raise InputError("write each row as `(STATES) NUMBERS;`, with its semicolon", place)
+        rows = _row(node, label, place) if entry == "(" else ...
         count = math.prod(node.shape) if entry == "table" else len(node.states)
-        values = node.numbers(tokens.words_until(";"), count, place)
+        values = node.numbers(numbers.replace(",", " ").split(), count, place)
         if entry == "default":
             table[~listed], lines[~listed] = values, place.line
             continue
@@ -117,14 +96,15 @@ def _probability(tokens: _Tokens, nodes: dict[str, Node]) -> None:
         table[rows] = values.reshape(len(node.states), -1).T.reshape(table[rows].shape)
         lines[rows], listed[rows] = place.line, True
     if not lines.all():
-        missing = node.condition(np.argwhere(lines == 0)[0].tolist()) if parents else node.name
+        missing = node.condition(np.argwhere(lines == 0)[0].tolist()) if node.parents else node.name
         raise InputError(f"the table of {node.name} has no row for {missing}; add it", location)
     node.set_table(table, lines)
 
 
-def _row(node: Node, states: list[str], location: Location) -> tuple[int, ...]:
-    if len(states) != len(node.parents):
-        found = f"{len(states)} states for {len(node.parents)} parents"
+def _row(node: Node, label: str, location: Location) -> tuple[int, ...]:
+    states = next((each for each in _readings(label) if len(each) == len(node.parents)), None)
+    if states is None:
+        found = f"{len(next(_readings(label)))} states for {len(node.parents)} parents"
         raise InputError(f"a row of the table of {node.name} names {found}", location)
     pairs = zip(node.parents, states, strict=True)
     return tuple(parent.state_index(state, location) for parent, state in pairs)

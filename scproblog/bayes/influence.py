@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from scproblog.bayes.bifxml import read_bifxml
 from scproblog.bayes.nodes import Kind, Node
+from scproblog.bayes.reading import read_nodes
 from scproblog.errors import InputError
 from scproblog.files import StrPath
 from scproblog.modelling import Expression, Literal, Model
@@ -16,12 +16,12 @@ _Atoms = dict[Node, list[Literal]]
 
 
 def read_influence_diagram(path: StrPath) -> Model:
-    """The model of a BIFXML file, which maximises the expected sum of its utilities.
+    """The model of a BIFXML, NET or XDSL file, which maximises the expected sum of its utilities.
 
     A decision sees exactly its parents. `model.atom("VAR=state")` is a variable's state, and a
     policy's choices are named like `Drill=yes :- Test=yes, Result=open`.
     """
-    return model_of(read_bifxml(path))
+    return model_of(read_nodes(path))
 
 
 def model_of(nodes: Sequence[Node]) -> Model:

@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from scproblog.arrays import Floats, offsets
-from scproblog.bayes.bif import read_bif
-from scproblog.bayes.bifxml import SUFFIXES, read_bifxml
-from scproblog.bayes.nodes import Kind, Node, find
+from scproblog.bayes.nodes import Kind, Node, find, scopes_of
+from scproblog.bayes.reading import read_nodes
 from scproblog.circuit.builder import CircuitBuilder
 from scproblog.circuit.circuit import FIRST_INPUT, Circuit
 from scproblog.circuit.conditional import Conditional
+from scproblog.circuit.evaluate import evaluate
+from scproblog.circuit.semirings import MOST_PROBABLE
 from scproblog.clock import Deadline
 from scproblog.compiler.tables.elimination import Elimination, weight_nodes
 from scproblog.compiler.tables.factors import Factor
@@ -35,7 +35,7 @@ class BayesianNetwork:
                 cause = f"{node.name} is a {node.kind}, so this is an influence diagram"
                 raise InputError(f"{cause}; solve it instead", node.location)
         self.nodes = {node.name: node for node in nodes}
-        self.circuit, self._root, self._inputs = _compile(nodes, Deadline())
+        self.circuit, self._root, self._inputs = _compile(nodes)
         self._atoms = [atom for node in nodes for atom in node.atoms]
         starts = offsets([len(node.states) for node in nodes]).tolist()
         self._first_state = dict(zip(self.nodes, starts, strict=False))
@@ -45,13 +45,12 @@ class BayesianNetwork:
 
     @classmethod
     def from_file(cls, path: StrPath, warm: bool = True) -> Self:
-        """Read BIF, or BIFXML by the suffix, and compile it.
+        """Read BIF, BIFXML, NET, XDSL or UAI, gzipped or not, and compile it.
 
         `warm` loads the Numba kernels now, in about half a second, so that every query is fast.
         Without it they load once they have paid for themselves, which is better for one query.
         """
-        read = read_bifxml if Path(path).suffix.lower() in SUFFIXES else read_bif
-        return cls(read(path), warm)
+        return cls(read_nodes(path), warm)
 
     @property
     def states(self) -> dict[str, tuple[str, ...]]:
@@ -70,6 +69,20 @@ class BayesianNetwork:
         """The natural logarithm of P(evidence); minus infinity if it is impossible."""
         given = Conditional(self.circuit, self._observed(evidence), self._root)
         return float(given.log_probability)
+
+    def most_probable(self, evidence: Evidence | None = None) -> dict[str, str]:
+        """A state for every variable, which together are most probable given the evidence."""
+        circuit, inputs = self.circuit, MOST_PROBABLE.weigh(self._observed(evidence or {}))
+        logs = evaluate(circuit, inputs, MOST_PROBABLE)
+        if logs[self._root] == -math.inf:
+            raise self._impossible(evidence or {})
+        read = [self._root]
+        for node in read:
+            if node >= circuit.first_gate:
+                read += max(circuit.elements(node), key=lambda pair: logs[pair[0]] + logs[pair[1]])
+        states = [(name, state) for name, node in self.nodes.items() for state in node.states]
+        indicators = range(FIRST_INPUT, FIRST_INPUT + len(states))
+        return dict(states[node - FIRST_INPUT] for node in sorted(read) if node in indicators)
 
     def __repr__(self) -> str:
         return f"<BayesianNetwork of {len(self.nodes)} variables, {self.circuit.size:,} elements>"
@@ -91,14 +104,12 @@ class BayesianNetwork:
         return InputError(f"the evidence is impossible: {listed} has probability 0; change it")
 
 
-def _compile(nodes: Sequence[Node], deadline: Deadline) -> tuple[Circuit, int, Floats]:
+def _compile(nodes: Sequence[Node]) -> tuple[Circuit, int, Floats]:
     """A circuit, its root and its inputs, which begin with one indicator a state.
 
     The root is P(evidence) once the indicators of the states that the evidence excludes are 0.
     """
-    sizes = [len(node.states) for node in nodes]
-    position = {node: variable for variable, node in enumerate(nodes)}
-    scopes = [tuple(position[member] for member in (*node.parents, node)) for node in nodes]
+    sizes, scopes, deadline = [len(node.states) for node in nodes], scopes_of(nodes), Deadline()
     order = elimination_order(sizes, scopes, deadline)
     if order is None:
         raise LimitError(

@@ -1,6 +1,5 @@
-"""The nodes of a network or an influence diagram, and the checks that both formats share."""
+"""The nodes of a network or an influence diagram, and the checks that all formats share."""
 
-import graphlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,9 +7,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from scproblog.arrays import Floats
-from scproblog.errors import InputError, Location
-from scproblog.modelling.checks import unknown_name
+from scproblog.arrays import Floats, Ints
+from scproblog.errors import InputError, Location, unknown_name
 
 # Rows are normalised if they sum to 1 within this, as three times 0.33 does.
 ROW_TOLERANCE = 0.011
@@ -25,7 +23,11 @@ class Kind(StrEnum):
 
 @dataclass(eq=False)
 class Node:
-    """A variable. Its table has one axis a parent and a last one for its own states."""
+    """A variable. Its table has one axis a parent and a last one for its own states.
+
+    A row of zeros or NaN is *blank*, and gets a stand-in. `blank_lines` has the line of each such
+    row, and 0 for the others.
+    """
 
     name: str
     kind: Kind
@@ -33,6 +35,11 @@ class Node:
     location: Location
     parents: tuple["Node", ...] = ()
     table: Floats = field(default_factory=lambda: np.zeros(0))
+    blank_lines: Ints = field(default_factory=lambda: np.zeros(0, int))
+
+    def __post_init__(self) -> None:
+        if self.kind is Kind.UTILITY:
+            self.states = ("utility",)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -53,7 +60,16 @@ class Node:
         pairs = zip(self.parents, row, strict=True)
         return ", ".join(f"{parent.name}={parent.states[state]}" for parent, state in pairs)
 
+    def define(self, parents: Sequence["Node"], words: Sequence[str], location: Location) -> None:
+        """From a table in which the first parent changes slowest, and the own state fastest."""
+        self.set_parents(parents, location)
+        if self.kind is not Kind.DECISION:
+            values = self.numbers(words, math.prod(self.shape), location)
+            self.set_table(values.reshape(self.shape), location.line or 1)
+
     def set_parents(self, parents: Sequence["Node"], location: Location) -> None:
+        if self.table.size or self.parents:
+            raise InputError(f"{self.name} has a second table; remove one", location)
         self.parents = tuple(parents)
         if len({*parents, self}) <= len(parents):
             raise InputError(f"a variable is listed twice in the table of {self.name}", location)
@@ -65,18 +81,24 @@ class Node:
 
     def set_table(self, table: Floats, lines: np.ndarray | int) -> None:
         """Check and normalise the rows, which were read on the given lines."""
+        blank = np.asarray(np.isnan(table).all(axis=-1))
+        if self.kind is Kind.CHANCE:
+            blank |= ~table.any(axis=-1)
+        self.blank_lines = np.where(blank, lines, 0)
+        table = np.where(blank[..., None], np.arange(len(self.states)) == 0, table)
         if self.kind is Kind.UTILITY:
-            self.table = table
+            self.table = np.where(blank[..., None], 0.0, table)
             return
-        sums, lowest = table.sum(axis=-1), table.min(axis=-1)
-        faulty = (np.abs(sums - 1) > ROW_TOLERANCE) | (lowest < 0)
+        with np.errstate(over="ignore"):
+            sums, lowest = table.sum(axis=-1), table.min(axis=-1)
+        faulty = ~(np.abs(sums - 1) <= ROW_TOLERANCE) | (lowest < 0)
         if faulty.any():
             row = np.unravel_index(np.argmax(faulty), faulty.shape)
             given = f" given {self.condition([int(state) for state in row])}" if row else ""
             fault = f"include {lowest[row]:g}" if lowest[row] < 0 else f"sum to {sums[row]:g}"
             raise InputError(
                 f"the probabilities of {self.name}{given} {fault}; "
-                "they must be 0 or more and sum to 1",
+                "they must be finite, 0 or more, and sum to 1",
                 Location(self.location.file, int(np.broadcast_to(lines, sums.shape)[row])),
             )
         self.table = table / sums[..., None]
@@ -84,10 +106,10 @@ class Node:
     def numbers(self, words: Sequence[str], count: int, location: Location) -> Floats:
         """Part of the table, as it stands in a file."""
         try:
-            values = np.array([float(word) for word in words])
+            values = np.array([math.nan if word == "NA" else float(word) for word in words])
         except ValueError as error:
             raise InputError(f"in the table of {self.name}: {error}", location) from None
-        if not np.isfinite(values).all():
+        if np.isinf(values).any():
             raise InputError(f"the table of {self.name} must hold finite numbers", location)
         if len(values) != count:
             found = f"{len(values)} numbers where it needs {count}"
@@ -96,6 +118,8 @@ class Node:
 
 
 def declare(nodes: dict[str, Node], node: Node) -> None:
+    if not node.name:
+        raise InputError("this variable has no name; add one", node.location)
     if node.name in nodes:
         raise InputError(f"the variable {node.name} is declared twice; rename one", node.location)
     if not node.states or len(set(node.states)) < len(node.states):
@@ -109,17 +133,7 @@ def find(nodes: Mapping[str, Node], name: str, location: Location | None = None)
     return nodes[name]
 
 
-def completed(nodes: Mapping[str, Node], file: str) -> list[Node]:
-    """The nodes in the file's order, once it is clear that no table is missing and no arc loops."""
-    if not nodes:
-        raise InputError("the file declares no variables; is it a network?", Location(file))
-    for node in nodes.values():
-        if node.kind is not Kind.DECISION and not node.table.size:
-            raise InputError(f"{node.name} has no table; add one", node.location)
-    try:
-        graphlib.TopologicalSorter({node: node.parents for node in nodes.values()}).prepare()
-    except graphlib.CycleError as error:
-        loop = error.args[1]
-        arcs = " -> ".join(node.name for node in loop)
-        raise InputError(f"the arcs form a cycle ({arcs}); remove one", loop[0].location) from None
-    return list(nodes.values())
+def scopes_of(nodes: Sequence[Node]) -> list[tuple[int, ...]]:
+    """The axes of each node's table, as positions among the nodes."""
+    position = {node: variable for variable, node in enumerate(nodes)}
+    return [tuple(position[member] for member in (*node.parents, node)) for node in nodes]

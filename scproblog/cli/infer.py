@@ -4,13 +4,13 @@ import math
 import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from scproblog.circuit.semirings import LOG_PROBABILITY
 from scproblog.cli import asking, solving
 from scproblog.errors import InputError, Location
-from scproblog.inference import Inference, Marginals, World, infer
+from scproblog.files import Family, kind_of
+from scproblog.inference import Inference, infer
 from scproblog.inference.answers import aligned
 from scproblog.modelling import Model
 
@@ -32,9 +32,17 @@ class _Listing:
         return f"{aligned([('query', self.heading), *rows])}\n\n{self.footer}".rstrip()
 
 
+class _Answer(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="a program, or a Bayesian network (.bif)")
+    add(
+        "file",
+        metavar="FILE",
+        help="a program, or a Bayesian network: BIF, BIFXML, NET, XDSL or UAI",
+    )
     add("--allow-python", action="store_true", help="let the program import and run Python files")
     asking.add_question_arguments(parser, "none")
     add(
@@ -43,7 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="extend",
         default=[],
         metavar="ATOM",
-        help="also report these atoms, which may have variables",
+        help="also report these atoms, which may have variables; of a network, only these",
     )
     add(
         "--task",
@@ -57,17 +65,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if Path(arguments.file).suffix.lower() == ".bif":
-        return asking.report(_ask_network(arguments), arguments)
-    model = solving.load_model(arguments)
+    kind = kind_of(arguments.file)
     with solving.live_progress() as progress:
-        settings = {"queries": asking.listed(arguments.query), "progress": progress}
-        answer = _ask(model, arguments, settings | solving.options_of(arguments))
+        settings = {"progress": progress, **solving.options_of(arguments)}
+        if kind is not None and kind.family is Family.BAYESIAN:
+            answer = _ask_network(arguments, settings)
+        else:
+            settings["queries"] = asking.listed(arguments.query)
+            evidence = asking.truth_values(arguments)
+            answer = _ask(solving.load_model(arguments), evidence, arguments, settings)
     return asking.report(answer, arguments)
 
 
-def _ask(model: Model, arguments: Namespace, settings: dict) -> Marginals | World | _Listing:
-    question = asking.strategy_of(arguments) or (), asking.truth_values(arguments)
+def _ask(model: Model, evidence: dict, arguments: Namespace, settings: dict) -> _Answer:
+    question = asking.strategy_of(arguments) or (), evidence
     if arguments.task == "marginals":
         answer = infer(model, *question, **settings)
         if not answer.probabilities and not answer.log_evidence:
@@ -90,18 +101,15 @@ def _ask(model: Model, arguments: Namespace, settings: dict) -> Marginals | Worl
     return _Listing("log-probability", logs, footer, data)
 
 
-def _ask_network(arguments: Namespace) -> _Listing:
-    from scproblog.bayes import BayesianNetwork
+def _ask_network(arguments: Namespace, settings: dict) -> _Answer:
+    """A world of a network is a state of each variable, not an outcome of each row's coins."""
+    from scproblog.bayes import most_probable_states, read_model
 
-    if arguments.task != "marginals" or arguments.query or asking.strategy_of(arguments):
-        raise InputError("a Bayesian network takes --evidence only, and reports all marginals")
-    evidence: dict[str, str] = {}
-    for word in asking.listed(arguments.evidence):
-        variable, equals, state = map(str.strip, word.partition("="))
-        if not equals:
-            raise InputError(f"cannot read the evidence {word!r}; write VAR=state")
-        if evidence.setdefault(variable, state) != state:
-            raise InputError(f"the evidence is impossible: {variable} has two states; drop one")
-    probabilities = BayesianNetwork.from_file(arguments.file, warm=False).marginals(evidence)
-    shown = {name: f"{value:.10g}" for name, value in probabilities.items()}
-    return _Listing("probability", shown, "", {"probabilities": probabilities, "estimate": None})
+    question = arguments.file, arguments.evidence, arguments.query
+    if arguments.task == "count":
+        raise InputError("count takes a program; a network has marginals, log, mpe and map")
+    if arguments.task == "mpe" or (arguments.task == "map" and not arguments.query):
+        if asking.strategy_of(arguments):
+            raise InputError("this task takes a network without decisions; drop the strategy")
+        return most_probable_states(*question, **settings)
+    return _ask(read_model(*question), {}, arguments, settings)

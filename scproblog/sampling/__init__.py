@@ -1,15 +1,32 @@
 """Estimates from sampled worlds, for programs too wide to compile. Numba loads on first use."""
 
-from scproblog.arrays import Bools
+from dataclasses import dataclass
+
+import numpy as np
+
+from scproblog.arrays import Bools, Floats
 from scproblog.clock import Deadline
 from scproblog.errors import LimitError
 from scproblog.events import Emit, Stage
 from scproblog.options import Options
 from scproblog.outcome import Outcome
-from scproblog.program.problem import Problem
+from scproblog.program.problem import Problem, WeightedSum, Worst
 
 MAX_RULES = 30_000_000
-MAX_COEFFICIENTS = 20_000_000  # decisions times sums: the objective and each constraint
+MAX_COEFFICIENTS = 20_000_000  # decisions times sums: the objective, each constraint, each group
+
+
+@dataclass(frozen=True, eq=False)
+class SampledDistribution:
+    """The totals seen, ascending, and their shares of the samples.
+
+    At the stated confidence, every cumulative probability is within `margin` of the true one.
+    """
+
+    values: Floats
+    probabilities: Floats
+    samples: int
+    margin: float
 
 
 def solve(
@@ -27,10 +44,28 @@ def estimate(problem: Problem, taken: Bools, options: Options, deadline: Deadlin
     """The objective, the constraints and the queries' probabilities under one strategy."""
     _refuse_oversized(problem)
     from scproblog.sampling.measure import measure
-    from scproblog.sampling.model import Model
+    from scproblog.sampling.model import GateModel
 
-    model = Model(problem, options.seed)
+    model = GateModel(problem, options.seed)
     return measure(model, taken, 1 - options.confidence, deadline).outcome(options.confidence)
+
+
+def distribution(
+    problem: Problem, total: WeightedSum, taken: Bools, options: Options, deadline: Deadline
+) -> SampledDistribution:
+    """Of a world's total, given the strategy and the evidence. Too few samples: `LimitError`."""
+    problem = Problem(problem.program, total, evidence=problem.evidence)
+    _refuse_oversized(problem)
+    from scproblog.sampling.intervals import share_margin
+    from scproblog.sampling.measure import objective_totals
+    from scproblog.sampling.model import GateModel
+
+    risk = 1 - options.confidence
+    totals = np.sort(objective_totals(GateModel(problem, options.seed), taken, risk, deadline))
+    # 0.1 + 0.2 and 0.3 are one value.
+    first = np.flatnonzero(np.diff(totals, prepend=-np.inf) > 1e-12 * np.abs(totals))
+    shares = np.diff(first, append=len(totals)) / len(totals)
+    return SampledDistribution(totals[first], shares, len(totals), share_margin(len(totals), risk))
 
 
 def _refuse_oversized(problem: Problem) -> None:
@@ -40,8 +75,10 @@ def _refuse_oversized(problem: Problem) -> None:
             f"the ground program has {rules:,} rules, and sampling takes at most {MAX_RULES:,}; "
             "use a part of the network, or fewer queries"
         )
-    if choices * (1 + len(problem.constraints)) > MAX_COEFFICIENTS:
+    criteria = [problem.criterion, *(each.criterion for each in problem.constraints)]
+    sums = sum(len(each.names) if isinstance(each, Worst) else 1 for each in criteria)
+    if choices * sums > MAX_COEFFICIENTS:
         raise LimitError(
-            f"{choices:,} decisions times {len(problem.constraints):,} constraints is past the "
+            f"{choices:,} decisions times {sums:,} constraints and groups is past the "
             f"{MAX_COEFFICIENTS:,} that sampling takes; use fewer of either"
         )

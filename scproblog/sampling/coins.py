@@ -1,16 +1,18 @@
 """The chances with which coins are drawn, given what the evidence says of them outright."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats, Ints
-from scproblog.program.ground import ATOM, COIN, NO_GROUP, GroundProgram
+from scproblog.arrays import Bools, Floats, Ints, distinct_rows
+from scproblog.program.ground import ATOM, CHOICE, COIN, NO_GROUP, GroundProgram
+from scproblog.program.simplify import identity
 from scproblog.sampling.kernels import kernel
 
 # A group whose probabilities come this close to 1 always has a true coin.
 _ROUNDING = 1e-12
+_ALMOST_CERTAIN = 1 - 2.0**-53
+_TEMPERED_LOG_ODDS = 2.2  # a chance of 0.9
 
 
 class Coins(NamedTuple):
@@ -19,11 +21,18 @@ class Coins(NamedTuple):
     node: Ints
     chance: Floats
     follows: Bools  # whether the coin before belongs to the same group
+    stream: Ints  # coins with the same one are compared with the same random numbers
 
 
-def coins_given(program: GroundProgram, evidence: Iterable[int]) -> Coins:
-    """Clamp each coin that the evidence implies, so that no world is wasted on it."""
-    nodes = np.flatnonzero(program.kind == COIN)
+def coins_given(program: GroundProgram, evidence: int, watched: Ints) -> Coins:
+    """Clamp each coin that the evidence implies, so that no world is wasted on it.
+
+    `watched` are the literals that are read from outside the rules.
+    """
+    independent = program.kind == COIN
+    for joint in program.joint_coins:
+        independent[joint.nodes] = False
+    nodes = np.flatnonzero(independent).astype(np.int32)
     nodes = nodes[np.argsort(program.group[nodes], kind="stable")]
     group = program.group[nodes]
     follows = (group != NO_GROUP) & (np.diff(group, prepend=NO_GROUP) == 0)
@@ -34,18 +43,55 @@ def coins_given(program: GroundProgram, evidence: Iterable[int]) -> Coins:
     false = np.isin(nodes, -implied) & (chance < 1)
     true = np.isin(nodes, implied) & (chance > 0)
     _condition(chance, follows, true, false)
-    return Coins(nodes.astype(np.int32), chance, follows)
+    return Coins(nodes, chance, follows, _streams(program, watched)[nodes])
 
 
-def _implied(program: GroundProgram, literals: Iterable[int]) -> set[int]:
-    """The literals, and those that follow from them through a single rule."""
-    known, pending = set(), list(literals)
+def tempered(coins: Coins) -> Coins:
+    """The same coins in the same order of likelihood, with none of them rare."""
+    chance, uncertain = coins.chance.copy(), (coins.chance > 0) & (coins.chance < 1)
+    log_odds = np.log(chance[uncertain]) - np.log1p(-chance[uncertain])
+    log_odds *= _TEMPERED_LOG_ODDS / np.abs(log_odds).max(initial=2 * _TEMPERED_LOG_ODDS)
+    chance[uncertain] = 1 / (1 + np.exp(-log_odds))
+    return coins._replace(chance=chance)
+
+
+def _streams(program: GroundProgram, watched: Ints) -> Ints:
+    """By node. Coins that matter under different options of one decision share random numbers.
+
+    No strategy sees two of them, so none changes its value. But a sturdier level of a line then
+    fails only in worlds in which a weaker one does, and few worlds tell the two apart.
+    """
+    stream, body = identity(program), program.rule_body
+    options = np.flatnonzero((program.kind == CHOICE)[np.abs(body)])
+    grouped, negated = program.group[np.abs(body[options])] != NO_GROUP, body[options] < 0
+    if not (grouped | negated).any():
+        return stream
+    options = options[~(grouped & negated)]
+    rule = np.repeat(np.arange(len(program.rule_head)), np.diff(program.rule_start))
+    option_of = np.zeros(len(program.rule_head), np.int32)
+    option_of[rule[options]] = body[options]
+    uses = np.bincount(np.abs(np.append(body, watched)), minlength=program.node_count)
+    lone = (program.kind == COIN) & (program.group == NO_GROUP) & (uses == 1)
+    places = np.flatnonzero(lone[np.abs(body)] & (option_of[rule] != 0))
+    places = places[np.argsort(option_of[rule[places]], kind="stable")]
+    coin, option = np.abs(body[places]), option_of[rule[places]]
+    group = program.group[np.abs(option)]
+    decision = np.where(group == NO_GROUP, np.abs(option), group)
+    ordinal = np.arange(len(option)) - np.searchsorted(option, option)
+    first, kind = distinct_rows(np.column_stack([decision, ordinal]))
+    stream[coin] = coin[first][kind]
+    return stream
+
+
+def _implied(program: GroundProgram, evidence: int) -> set[int]:
+    """The evidence, and the literals that follow from it through a single rule."""
+    known, pending = set(), [evidence]
     while pending:
         literal = pending.pop()
         if literal in known:
             continue
         known.add(literal)
-        if program.kind[abs(literal)] != ATOM:
+        if program.kind[abs(literal)] != ATOM or abs(literal) in program.thresholds:
             continue
         first, end = program.first_rule[abs(literal) : abs(literal) + 2]
         start = program.rule_start[first : end + 1]
@@ -71,6 +117,8 @@ def _condition(chance: Floats, follows: Bools, true: Bools, false: Bools) -> Non
             rest = 0.0
         for coin in range(last, first - 1, -1):
             weight = 0.0 if false[coin] or (decided and not true[coin]) else chance[coin]
+            # Logic reads a chance of 1 as a proof that nothing else can happen.
+            most = _ALMOST_CERTAIN if rest > 0 else 1.0
             rest += weight
-            chance[coin] = weight / rest if weight else 0.0
+            chance[coin] = min(weight / rest, most) if weight else 0.0
         first = last + 1

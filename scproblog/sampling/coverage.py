@@ -1,18 +1,17 @@
 """A growing sample of reverse-reachable sets, on which a strategy is worth the sets it meets."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints, segment_indices
 from scproblog.clock import Deadline
-from scproblog.sampling.gates import downstream
-from scproblog.sampling.intervals import Moments, count_ceiling, interval
-from scproblog.sampling.kernels import SECOND, Answer, in_parallel, kernel
-from scproblog.sampling.measure import Measurement
-from scproblog.sampling.model import EVIDENCE, Model
+from scproblog.sampling.intervals import Moments, interval
+from scproblog.sampling.kernels import SECOND, Answer, in_parallel, kernel, spend, work_left
+from scproblog.sampling.measurement import Measurement
+from scproblog.sampling.model import EVIDENCE, GateModel
 from scproblog.sampling.moves import Moves
 from scproblog.sampling.reverse import Block, Graph, Sets
 from scproblog.sampling.worlds import block_words
@@ -24,15 +23,11 @@ _MOST_GROWTH = 512  # a round: a smaller one first leaves a better answer to fal
 _MOST_ENTRIES = 32e6  # sets and their members, at 8 bytes each
 
 
-def is_coverage(model: Model) -> bool:
+def is_coverage(model: GateModel) -> bool:
     """Whether reverse-reachable sets serve: no proof uses two choices, or a negated one."""
-    terms, gates, decided = model.terms, model.gates, model.decided
-    if (model.hard & model.sampled).any() or decided[model.evidence]:
+    if (model.hard & model.sampled).any() or len(model.tails) or model.decided[model.evidence]:
         return False
-    if not 0 < model.sampled.sum() - model.sampled[EVIDENCE] <= _MOST_ROWS:
-        return False
-    joint = decided[np.abs(gates.right)] & (decided[gates.left] | (gates.right < 0))
-    return not downstream(gates, gates.head[joint])[terms.node].any()
+    return model.covered and 0 < model.sampled.sum() - model.sampled[EVIDENCE] <= _MOST_ROWS
 
 
 class Part:
@@ -64,28 +59,9 @@ class Part:
         for block in self.blocks:
             block.sets.cover[:] = 0
 
-    def ceilings(self, taken: Bools, risk: float) -> Iterator[tuple[float, Floats]]:
-        """Lines `offset + slopes @ strategy` that lie above the part's true value.
-
-        For any y in [0, 1], a set counts at most 1 - y + y x (its members taken). Taking y = 1 for
-        the sets that `taken` misses and 0 for the rest gives the bound of OPIM-C (Tang et al.,
-        SIGMOD 2018). It is tighter with y in between for the sets that one choice covers alone.
-        """
-        sharing = max(block.sets_a_world for block in self.blocks)
-        factor, offset = count_ceiling(self.covered / sharing, risk)
-        scale, base = factor * self.set_weight, offset * sharing * self.set_weight
-        yield base + scale * self.always, scale * self.sizes.astype(float)
-        owners = np.flatnonzero(taken & (self.alone > 0))
-        losses = self.alone[owners]
-        for level in np.quantile(losses, [0.1, 0.6]) if len(owners) else ():
-            shares, slopes = np.minimum(level / losses, 1), np.where(taken, 0.0, self.alone)
-            for block in self.blocks:
-                _share_out(block.sets, owners, shares, slopes)
-            yield base + scale * (self.covered - shares @ losses), scale * slopes
-
 
 class CoverageSample:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: GateModel) -> None:
         self.model, self._graph = model, Graph(model)
         self.taken = np.zeros(len(model.choices), bool)
         self.work = 0.0
@@ -98,7 +74,7 @@ class CoverageSample:
 
     @property
     def totals(self) -> Floats:
-        totals = np.zeros(self.model.row_count)
+        totals = self.model.term_offset.copy()
         totals[EVIDENCE] = self.model.sampled[EVIDENCE]
         for part in self.parts:
             totals[part.row] += part.set_weight * part.covered
@@ -112,22 +88,23 @@ class CoverageSample:
         """How many sets each part should start with, given what a few of them cost."""
         self.grow([_TRIAL_SETS] * len(self.parts), deadline)
         wanted = np.full(len(self.parts), _FIRST_SETS)
-        return np.maximum(self._affordable(wanted, effort), 1).tolist()
+        return np.maximum(self._affordable(wanted, effort, deadline), 1).tolist()
 
-    def next_counts(self, precision: float) -> list[int]:
+    def next_counts(self, precision: float, deadline: Deadline) -> list[int]:
         """How many more sets bring each part's standard error to that share of its row."""
         table = np.array([(p.row, abs(p.weight), p.covered, p.drawn) for p in self.parts])
         row, weight, covered, drawn = table.T
         share = (covered + 1) / (drawn + 1)
         row_size = np.bincount(row.astype(int), weight * share)[row.astype(int)]
         needed = share * np.maximum(1 - share, 0.25) * (weight / (precision * row_size)) ** 2
-        more = self._affordable(np.clip(needed - drawn, 0, _MOST_GROWTH * drawn), 1.0)
+        more = self._affordable(np.clip(needed - drawn, 0, _MOST_GROWTH * drawn), 1.0, deadline)
         return more.tolist() if (more > 0.3 * drawn).any() else []
 
-    def _affordable(self, wanted: Floats | Ints, effort: float) -> Ints:
+    def _affordable(self, wanted: Floats | Ints, effort: float, deadline: Deadline) -> Ints:
         """As large a share of the wanted sets as memory and the allowance of work permit."""
         used = np.array([(part.entries + part.drawn, part.work) for part in self.parts])
-        limits = _MOST_ENTRIES, effort * self.model.work(12_000, 0.5 * SECOND, 30 * SECOND)
+        work = effort * self.model.work(12_000, 0.5 * SECOND, 30 * SECOND)
+        limits = _MOST_ENTRIES, min(work, self.drawing_work + work_left(deadline) / 2)
         cost = wanted / [max(part.drawn, 1) for part in self.parts] @ used
         share = ((limits - used.sum(axis=0)) / (cost + 1)).min()
         return (wanted * np.clip(share, 0, 1)).astype(int)
@@ -137,8 +114,9 @@ class CoverageSample:
         for part, count in zip(self.parts, counts, strict=True):
             for block in self._draw(part, count, deadline, lambda block: block):
                 part.add(block)
+                spend(deadline, block.work)
             part.clear()
-        self.taken[:] = False
+        self.taken[:], self.work = False, 0.0
 
     @property
     def measures_better(self) -> bool:
@@ -154,7 +132,7 @@ class CoverageSample:
             return block.drawn, block.always + len(np.unique(met))
 
         chosen, sets = np.flatnonzero(rough.taken), 0
-        value, low, high = np.tile(self.model.exact_part(rough.taken), (3, 1))
+        value, low, high = np.tile(self.model.term_offset, (3, 1))
         for part in self.parts:
             drawn, met = np.sum([(0, 0), *self._draw(part, part.drawn, deadline, hits)], axis=0)
             if not drawn:
@@ -165,6 +143,8 @@ class CoverageSample:
             low[part.row] += (part.weight * np.array(ends)).min()
             high[part.row] += (part.weight * np.array(ends)).max()
             sets += int(drawn)
+            spend(deadline, part.work)
+        value, low, high = np.clip([value, low, high], rough.least, rough.most)
         return replace(rough, value=value, low=low, high=high, accepted=sets)
 
     def _draw(
@@ -246,15 +226,3 @@ def _try_together(sets: Sets, moves: Moves, signs: Ints, which: Ints, change: Fl
                     sets.cover[sets.of_choice[position]] = after
                     if direction > 0:
                         change[move] += (after > 0) - (before > 0)
-
-
-@kernel
-def _share_out(sets: Sets, owners: Ints, shares: Floats, slopes: Floats) -> None:
-    """Give the members of each set that one owner covers alone that owner's share."""
-    for owner in range(len(owners)):
-        choice = owners[owner]
-        for position in range(sets.choice_start[choice], sets.choice_start[choice + 1]):
-            index = sets.of_choice[position]
-            if sets.cover[index] == 1:
-                for member in range(sets.start[index], sets.start[index + 1]):
-                    slopes[sets.members[member]] += shares[owner]

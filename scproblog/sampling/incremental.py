@@ -1,27 +1,29 @@
 """Sampled worlds that follow a changing strategy, revisiting only the gates that a move reaches."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
-from scproblog.sampling.gates import Gates
+from scproblog.sampling.coins import Coins
+from scproblog.sampling.gates import ADDED, Gates
 from scproblog.sampling.kernels import Words, group_by, heap_pop, heap_push, helper, kernel
-from scproblog.sampling.model import Model, Terms
+from scproblog.sampling.model import GateModel, Terms
 from scproblog.sampling.moves import Moves
 from scproblog.sampling.proofs import Prover
-from scproblog.sampling.worlds import (
+from scproblog.sampling.tail_sample import Tails, TailSample, note_change, record_tails
+from scproblog.sampling.truth import (
     ALL,
     BACK,
     FRONT,
-    LOGIC,
     NONE,
     POSSIBLY,
     SURELY,
     TOUCHED,
     VISITS,
     State,
-    Worlds,
+    add_up,
+    count_worlds,
     dequeue,
     enqueue,
     fire,
@@ -31,6 +33,10 @@ from scproblog.sampling.worlds import (
     touch,
     visit_work,
 )
+from scproblog.sampling.worlds import Worlds
+
+# A running total that has shrunk to this share of its peak has lost digits.
+_CANCELLED = 1e-3
 
 
 class Index(NamedTuple):
@@ -45,7 +51,7 @@ class Index(NamedTuple):
     evidence: int
 
     @classmethod
-    def of(cls, model: Model) -> "Index":
+    def of(cls, model: GateModel) -> "Index":
         size = model.node_count
         lookups = *group_by(model.gates.head, size), *group_by(model.terms.node, size)
         return cls(*lookups, model.choices, model.hard, model.evidence)
@@ -60,26 +66,49 @@ class _Change(NamedTuple):
 class WorldSample:
     """The rows' terms on fixed worlds. A hard row counts what logic cannot rule out."""
 
-    def __init__(self, model: Model, index: Index, words: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        model: GateModel,
+        index: Index,
+        words: int,
+        rng: np.random.Generator,
+        stress: Coins | None = None,
+    ) -> None:
+        """With the coins of a `stress` test in place of the model's, every row is a plain mean."""
         self.model, self._index = model, index
         self.taken = np.zeros(len(model.choices), bool)
         logic = bool((model.hard & model.sampled).any())
-        worlds = Worlds(model, words).draw(self.taken, rng, logic)
+        self._worlds = worlds = Worlds(model, words, stress).draw(self.taken, rng, logic)
         self._state, self._prover = worlds.state, Prover(model)
         self._state.on_trail[:] = self._state.counts[TOUCHED] = 0
         room = 3 * len(model.gates.head) + 2
         self._change = _Change(worlds.value.copy(), *np.zeros((2, room), np.int64))
+        self._tails = TailSample(worlds, model.tails[:0] if stress else model.tails)
+        self._recount()
+
+    def _recount(self) -> None:
+        model, worlds, terms = self.model, self._worlds, self.model.terms
         accepted = max(1, int(np.bitwise_count(worlds.accepted()).sum()))
-        shares = model.by_row(model.terms.weight * worlds.count(model.terms.node) / accepted)
+        shares = model.by_row(terms.weight * (worlds.count(terms.node) / accepted - terms.negated))
         self.totals = np.where(model.hard, worlds.ranges()[1], shares)
+        self._tails.recount(self.totals)
+        self._peak = np.abs(self.totals)
+        self._state.counts[VISITS] += 2 * len(terms.node)
 
     @property
     def work(self) -> float:
-        return visit_work(self._state) * float(self._state.counts[VISITS]) + self._prover.work
+        visits = visit_work(self._state) * float(self._state.counts[VISITS])
+        return visits + self._prover.work + self._tails.work
 
     def flip(self, choices: Ints) -> None:
+        if not len(choices):
+            return
         self.totals = self.totals + self._run(Moves.each(choices[None]), np.inf, True)[:, 0]
         self.taken[choices] ^= True
+        self._tails.refresh(self.totals)
+        self._peak = np.maximum(self._peak, np.abs(self.totals))
+        if (np.abs(self.totals) < _CANCELLED * self._peak).any():
+            self._recount()
 
     def effects(self, moves: Moves, work: float) -> Floats:
         return self._run(moves, work, False)
@@ -91,7 +120,7 @@ class WorldSample:
         model, state = self.model, self._state
         effects = np.zeros((model.row_count, moves.size))
         visits = state.counts[VISITS] + work / visit_work(state)
-        tables = model.gates, model.terms, self._index, state, self._change
+        tables = model.gates, model.terms, self._index, state, self._change, self._tails.arrays
         return effects[:, : _try_moves(*tables, moves, effects, visits, keep)]
 
 
@@ -102,6 +131,7 @@ def _try_moves(
     index: Index,
     state: State,
     change: _Change,
+    tails: Tails,
     moves: Moves,
     effects: Floats,
     most_visits: float,
@@ -121,7 +151,8 @@ def _try_moves(
                 break
             first = state.counts[TOUCHED]
             _update_rank(gates, index, state, change)
-        _record(terms, index, state, change.old, effects, move)
+        _record(terms, index, state, change.old, tails, effects, move)
+        record_tails(tails, state, change.old, index.evidence, effects, move, keep)
         source, target = (state.value, change.old) if keep else (change.old, state.value)
         _clear_trail(state, source, target)
         if state.counts[VISITS] > most_visits:
@@ -142,6 +173,7 @@ def _wake_readers(gates: Gates, state: State, change: _Change, first: int) -> No
             if gate < gates.rank[node]:
                 break
             left, right = gates.left[gate], abs(gates.right[gate])
+            right = left if right == ADDED else right
             if not (state.active[left] and state.active[right]):
                 continue
             state.counts[VISITS] += 1
@@ -162,6 +194,9 @@ def _update_rank(gates: Gates, index: Index, state: State, change: _Change) -> N
         gate = heap_pop(change.heap)
         if gates.right[gate] < 0:
             negate(gates, state, gate)
+        elif gates.right[gate] == ADDED:
+            if not state.on_trail[gates.head[gate]]:
+                add_up(gates, state, rank)
         else:
             change.batch[count] = gate
             count += 1
@@ -204,43 +239,32 @@ def _retract(gates: Gates, state: State, old: Words, gate: int) -> None:
 
 @helper
 def _record(
-    terms: Terms, index: Index, state: State, old: Words, effects: Floats, move: int
+    terms: Terms, index: Index, state: State, old: Words, tails: Tails, effects: Floats, move: int
 ) -> None:
     value, evidence = state.value, index.evidence
-    accepted, accepted_before = _count(value, evidence, evidence), _count(old, evidence, evidence)
+    accepted, accepted_before = (
+        count_worlds(value, evidence, evidence),
+        count_worlds(old, evidence, evidence),
+    )
     everything = state.on_trail[evidence]
     for position in range(len(value) if everything else state.counts[TOUCHED]):
         node = position if everything else state.trail[position]
         if index.term_start[node] == index.term_start[node + 1]:
             continue
         state.counts[VISITS] += 2
-        share = _count(value, node, evidence) / max(accepted, 1)
-        share -= _count(old, node, evidence) / max(accepted_before, 1)
+        share = count_worlds(value, node, evidence) / max(accepted, 1)
+        share -= count_worlds(old, node, evidence) / max(accepted_before, 1)
         for own in range(index.term_start[node], index.term_start[node + 1]):
             row, weight = terms.row[index.terms_of[own]], terms.weight[index.terms_of[own]]
+            if tails.of_row[row] >= 0:
+                note_change(tails, tails.of_row[row], state, old, node, weight)
+                continue
             if index.hard[row]:
                 worst = POSSIBLY if weight > 0 else SURELY
                 weight *= (value[node, 0] & worst > 0) - (old[node, 0] & worst > 0)
             else:
                 weight *= share
             effects[row, move] += weight
-
-
-@helper
-def _count(value: Words, node: int, evidence: int) -> int:
-    count = -_bit_count(value[node, 0] & value[evidence, 0] & LOGIC)
-    for word in range(value.shape[1]):
-        count += _bit_count(value[node, word] & value[evidence, word])
-    return count
-
-
-@helper
-def _bit_count(word: Any) -> Any:
-    """The form that LLVM turns into one instruction."""
-    word -= word >> np.uint64(1) & ALL // np.uint64(3)
-    word = (word & ALL // np.uint64(5)) + (word >> np.uint64(2) & ALL // np.uint64(5))
-    word = (word + (word >> np.uint64(4))) & ALL // np.uint64(17)
-    return np.int64(word * (ALL // np.uint64(255)) >> np.uint64(56))
 
 
 @helper

@@ -43,8 +43,14 @@ class Moments:
 
 def interval(pilot: Moments, sample: Moments, risk: float) -> tuple[Floats, Floats]:
     """Bounds on the means of quantities in [0, 1]. Each pair fails with a chance of `risk`."""
+    below, above = margins(pilot, sample, risk)
+    return np.maximum(sample.mean - below, 0), np.minimum(sample.mean + above, 1)
+
+
+def margins(pilot: Moments, sample: Moments, risk: float) -> tuple[Floats, Floats]:
+    """How far `interval` reaches below and above the sample's mean."""
     if not sample.count:
-        return np.zeros_like(sample.total), np.ones_like(sample.total)
+        return np.ones_like(sample.total), np.ones_like(sample.total)
     level = math.log(2 / risk)
     centre = (pilot.total + 0.5) / (pilot.count + 1)
     spread = np.sqrt(pilot.variance if pilot.count > 1 else centre * (1 - centre))
@@ -59,8 +65,7 @@ def interval(pilot: Moments, sample: Moments, risk: float) -> tuple[Floats, Floa
         cost = -np.log1p(-bet) - bet
         return (room * level / sample.count + cost * squared_error / room) / bet
 
-    low, high = sample.mean - margin(centre), sample.mean + margin(1 - centre)
-    return np.maximum(low, 0), np.minimum(high, 1)
+    return margin(centre), margin(1 - centre)
 
 
 def samples_needed(variance: Floats, margin: Floats, risk: float) -> Floats:
@@ -69,7 +74,10 @@ def samples_needed(variance: Floats, margin: Floats, risk: float) -> Floats:
 
 
 def share_margin(count: int, risk: float) -> float:
-    """Hoeffding's margin of a share of `count` observations."""
+    """Hoeffding's margin of a share of `count` observations.
+
+    It also holds for all values of a distribution function at once (Massart, 1990).
+    """
     return min(1.0, math.sqrt(math.log(2 / risk) / (2 * count)))
 
 

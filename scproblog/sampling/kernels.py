@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scproblog.arrays import Ints, offsets
+from scproblog.clock import Deadline
 from scproblog.jit import BREAK_EVEN_STEPS, Kernel
 
 Kernel.pays_off(BREAK_EVEN_STEPS)  # Numba is loaded now, so other packages' kernels may use it
@@ -19,7 +20,7 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 # Work is counted, never timed, so that a seed fixes the answer. The unit is about a nanosecond.
-SECOND = 1e9
+SECOND, _DEADLINE_UNIT = 1e9, 1e3
 # Each thread holds a block of worlds; together they stay under this many bytes.
 _THREAD_MEMORY = 500e6
 
@@ -28,6 +29,15 @@ _SETTINGS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_mod
 _INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 kernel: Callable[..., Any] = partial(Kernel, **_SETTINGS)
 helper: Callable[..., Any] = numba.njit(**_SETTINGS, **_INLINED)
+
+
+def spend(deadline: Deadline, work: float) -> None:
+    """Count work towards a deadline. Never from a thread: the others would see it at odd times."""
+    deadline.spend(work / _DEADLINE_UNIT)
+
+
+def work_left(deadline: Deadline) -> float:
+    return deadline.work_left * _DEADLINE_UNIT
 
 
 def in_parallel(

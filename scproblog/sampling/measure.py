@@ -3,192 +3,174 @@
 import math
 import threading
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats
+from scproblog.arrays import Bools, Floats, Ints
 from scproblog.clock import Deadline
-from scproblog.outcome import Estimate, Outcome, Status, Stop
-from scproblog.sampling.intervals import Moments, interval, samples_needed, share_margin
-from scproblog.sampling.kernels import SECOND, in_parallel
-from scproblog.sampling.model import EVIDENCE, FIRST_CONSTRAINT, OBJECTIVE, Model
+from scproblog.errors import LimitError
+from scproblog.outcome import Stop
+from scproblog.program.problem import Tail
+from scproblog.sampling.intervals import Moments, margins, samples_needed, share_margin
+from scproblog.sampling.kernels import SECOND, in_parallel, spend, work_left
+from scproblog.sampling.measurement import FEWEST_SAMPLES, Measurement, too_few
+from scproblog.sampling.model import EVIDENCE, OBJECTIVE, GateModel
+from scproblog.sampling.tails import shortfall, tail_interval, tail_mean, value_at_risk
 from scproblog.sampling.worlds import Worlds, block_words
 
 PRECISION = 0.002  # the margin aimed at: a share of each sum, and absolute for the queries
 _PILOT_SHARE = 1 / 8
-
-
-@dataclass(frozen=True, eq=False)
-class Measurement:
-    """Each row's value, where it lies at the stated confidence, and where it certainly does."""
-
-    model: Model
-    taken: Bools
-    value: Floats
-    low: Floats
-    high: Floats
-    least: Floats
-    most: Floats
-    probabilities: Floats
-    probability_margin: float
-    accepted: int
-    drawn: int
-    stop: Stop
-
-    @property
-    def shortfall(self) -> Floats:
-        """How far each row's interval reaches past its bounds; 0 if it is shown to hold."""
-        model, tolerance = self.model, self.model.tolerance(self.taken)
-        high = np.where(model.hard, self.most, self.high)
-        beyond = np.maximum(model.lower - self.low, high - model.upper)
-        return np.where(beyond > tolerance, beyond, 0)
-
-    @property
-    def shown(self) -> bool:
-        return self.accepted > 0 and not self.shortfall.any()
-
-    def outcome(self, confidence: float) -> Outcome:
-        model = self.model
-        refuted = refuted_rows(model, self.least, self.most, model.tolerance(self.taken))
-        if not self.accepted:
-            if refuted[EVIDENCE]:
-                return Outcome(Status.INFEASIBLE, solver="sample", conflict=names(model, refuted))
-            return Outcome(stop=self.stop, solver="sample", reason=self.doubt())
-        refuted |= model.hard & (self.value > model.upper)  # a sampled world is a counterexample
-        status = Status.INFEASIBLE if refuted.any() else Status.UNKNOWN
-        intervals = list(zip(self.low.tolist(), self.high.tolist(), strict=True))
-        low, high = sorted(model.sense * end + 0.0 for end in intervals[OBJECTIVE])
-        constraints = tuple(intervals[FIRST_CONSTRAINT:])
-        return Outcome(
-            Status.FEASIBLE if self.shown else status,
-            self.stop,
-            objective=model.sense * float(self.value[OBJECTIVE]) + 0.0,
-            taken=self.taken,
-            probabilities=self.probabilities,
-            constraint_values=self.value[FIRST_CONSTRAINT:],
-            solver="sample",
-            reason="" if self.shown or refuted.any() else self.doubt(),
-            conflict=names(model, refuted),
-            estimate=Estimate(
-                confidence, self.accepted, (low, high), constraints, self.probability_margin
-            ),
-            sizes={"rules": len(model.problem.program.rule_head), "worlds": self.drawn},
-        )
-
-    def doubt(self) -> str:
-        """Why the strategy is not shown to be feasible."""
-        rows = self.shortfall > 0
-        rows[EVIDENCE] = not self.accepted
-        return unmet(self.model, rows)
-
-
-def unmet(model: Model, rows: Bools) -> str:
-    if rows[EVIDENCE]:
-        return (
-            "the evidence held in no sampled world, so it is impossible or too rare to sample; "
-            "observe less, or use an exact solver"
-        )
-    text = "sampling could not show that this holds: " + ", ".join(names(model, rows))
-    if (rows & model.hard & model.sampled).any():
-        text += "; a hard constraint needs a proof by logic, which an exact solver may find"
-    return text
-
-
-def refuted_rows(model: Model, least: Floats, most: Floats, tolerance: Floats) -> Bools:
-    return (most < model.lower - tolerance) | (least > model.upper + tolerance)
-
-
-def names(model: Model, rows: Bools) -> tuple[str, ...]:
-    """The user's names of the evidence, if its row is among the given, or else the constraints."""
-    if rows[EVIDENCE]:
-        return tuple(map(str, model.problem.evidence))
-    constraints = model.problem.constraints
-    return tuple(constraints[row].name for row in np.flatnonzero(rows[FIRST_CONSTRAINT:]))
+_MOST_KEPT = 4e6  # totals of single worlds
 
 
 def measure(
-    model: Model, taken: Bools, risk: float, deadline: Deadline, effort: float = 1.0
+    model: GateModel, taken: Bools, risk: float, deadline: Deadline, effort: float = 1.0
 ) -> Measurement:
     """Sample to `PRECISION`, or until `effort` times the program's allowance of work is spent."""
-    run = _Run(model, taken)
-    allowance = effort * model.work(3500, 0.5 * SECOND, 16 * SECOND)
-    worlds = min(run.worlds_needed(risk), run.drawn * allowance / run.pilot_work)
-    words = min(block_words(model), max(1, math.ceil(worlds / 128)))
-    blocks = 2 * math.ceil(worlds / (128 * words))
-    moments = run.draw(blocks, words, deadline)
-    tuning = int(_PILOT_SHARE * len(moments))
-    nothing = Moments.of(np.zeros((model.row_count, 0)))
-    pilot, sample = sum(moments[:tuning], run.pilot), sum(moments[tuning:], nothing)
-    low, high = interval(pilot, sample, risk)
-    both = pilot + sample
-    shares = run.holds / max(both.count, 1)
+    problem = model.problem
+    criteria = [problem.criterion, *(constraint.criterion for constraint in problem.constraints)]
+    at_risk = np.flatnonzero(np.insert([isinstance(c, Tail) for c in criteria], EVIDENCE, False))
+    draws = _Draws(model, taken, at_risk)
+    row_risk = risk / np.bincount(model.owner).max()  # the worst of several rows rests on them all
+    blocks, stop = draws.draw(draws.worlds_needed(row_risk), effort, deadline)
+    tuning = 1 + int(_PILOT_SHARE * len(blocks))
+    pilot, sample = draws.merged(blocks[:tuning]), draws.merged(blocks[tuning:])
+    count = pilot.moments.count + sample.moments.count
+    value = ((pilot.sums + sample.sums) / max(count, 1)).clip(draws.least, draws.most)
+    below, above = margins(pilot.moments, sample.moments, row_risk)
+    centre = sample.sums / max(sample.moments.count, 1) if sample.moments.count else value
+    low, high, levels = centre - draws.width * below, centre + draws.width * above, value.copy()
+    for place, row in enumerate(at_risk.tolist() if count else []):
+        side, share = model.side[row], model.tail[row]
+        parts = side * pilot.totals[place], side * sample.totals[place]
+        levels[row] = side * value_at_risk(both := np.concatenate(parts), share)
+        if row in model.tails:
+            least, most = sorted((side * draws.least[row], side * draws.most[row]))
+            ends = tail_interval(*parts, share, (least, most), row_risk)
+            low[row], high[row] = sorted(side * end for end in ends)
+            value[row] = np.clip(side * tail_mean(both, share), draws.least[row], draws.most[row])
+    shares = draws.holds / max(count, 1)
     return Measurement(
         model,
         taken.copy(),
-        value=run.least + run.width * both.mean,
-        low=run.least + run.width * np.minimum(low, both.mean),
-        high=run.least + run.width * np.maximum(high, both.mean),
-        least=run.least,
-        most=run.least + run.width,
+        value,
+        low=low.clip(draws.least, value),
+        high=high.clip(value, draws.most),
+        least=draws.least,
+        most=draws.most,
+        at_risk=levels,
         probabilities=np.where(model.queries > 0, shares, 1 - shares),
-        probability_margin=share_margin(max(both.count, 1), risk),
-        accepted=both.count,
-        drawn=run.drawn,
-        stop=Stop.FINISHED if len(moments) == blocks else Stop.TIME_LIMIT,
+        probability_margin=share_margin(max(count, 1), risk),
+        accepted=count,
+        drawn=draws.drawn,
+        stop=stop,
     )
 
 
-class _Run:
+def objective_totals(model: GateModel, taken: Bools, risk: float, deadline: Deadline) -> Floats:
+    """The objective row in enough worlds to know its distribution function to `PRECISION`."""
+    draws = _Draws(model, taken, np.array([OBJECTIVE]))
+    blocks, stop = draws.draw(draws.worlds_for(_for_shares(risk)), 1.0, deadline)
+    totals = draws.merged(blocks).totals[0]
+    if len(totals) < FEWEST_SAMPLES:
+        raise LimitError(too_few(len(totals), draws.drawn, stop))
+    return totals + model.exact_part(taken)[OBJECTIVE]
+
+
+def _for_shares(risk: float) -> float:
+    return math.log(2 / risk) / (2 * PRECISION**2)
+
+
+class _Tally(NamedTuple):
+    """Of the rows' terms, in the worlds that meet the evidence."""
+
+    moments: Moments  # scaled to [0, 1]
+    sums: Floats  # not scaled, as that would lose small weights beside a huge one
+    totals: Floats  # kept row by world
+
+
+class _Draws:
     """A pilot block, which also gives each row's range, and then as many blocks as it calls for."""
 
-    def __init__(self, model: Model, taken: Bools) -> None:
-        self.model, self.taken = model, taken
+    def __init__(self, model: GateModel, taken: Bools, kept: Ints) -> None:
+        self.model, self.taken, self._kept = model, taken, kept
         words, began = max(1, block_words(model) // 4), time.monotonic()
         worlds = Worlds(model, words).draw(taken, model.streams(1)[0], logic=True)
-        self._floor, ceiling = worlds.ranges()
-        self.least, self.width = model.exact_part(taken) + self._floor, ceiling - self._floor
-        if self.width[EVIDENCE]:  # in the worlds that count, the evidence holds
-            self.least[EVIDENCE], self.width[EVIDENCE] = 1.0, 0.0
+        self.least, self.most = worlds.ranges()
+        self.least[EVIDENCE] = self.most[EVIDENCE]  # in the worlds that count, the evidence holds
+        self.width = self.most - self.least
         self.holds, self.drawn = np.zeros(len(model.queries), int), 0
         self._lock = threading.Lock()
-        self.pilot = self._count(worlds)
-        read = len(model.terms.node) + len(model.queries) + 256 * model.row_count
-        self.pilot_work = worlds.work + 3 * read * words + worlds.count(model.terms.node).sum()
+        self._pilot = self._count(worlds)
+        read = len(model.terms.node) + len(model.queries) + 256 * (model.row_count + 4 * len(kept))
+        work = worlds.work + 3 * read * words + worlds.count(model.terms.node).sum()
+        self._world_work = work / self.drawn
         self._word_seconds = (time.monotonic() - began) / words
 
+    def worlds_for(self, accepted: float) -> float:
+        """About how many worlds must be drawn for so many to meet the evidence."""
+        if len(self._kept):
+            accepted = min(accepted, _MOST_KEPT / len(self._kept))
+        if not self._pilot.moments.count:
+            return math.inf if self.model.constant[EVIDENCE] + self.most[EVIDENCE] else 1
+        return max(accepted, 2 * FEWEST_SAMPLES) * self.drawn / self._pilot.moments.count
+
     def worlds_needed(self, risk: float) -> float:
-        model, pilot = self.model, self.pilot
-        if not pilot.count:
-            return math.inf if self.least[EVIDENCE] else 1
-        value = self.least + self.width * pilot.mean
-        size = np.maximum(np.abs(value), np.abs(self._floor + self.width * pilot.mean))
+        model, pilot = self.model, self._pilot
+        if not pilot.moments.count:
+            return self.worlds_for(1)
+        terms, variance = pilot.sums / pilot.moments.count, pilot.moments.variance
+        for totals, row in zip(pilot.totals, self._kept.tolist(), strict=True):
+            if row in model.tails and self.width[row]:
+                turned, share = model.side[row] * totals, model.tail[row]
+                terms[row] = model.side[row] * tail_mean(turned, share)
+                short = shortfall(turned, value_at_risk(turned, share))
+                variance[row] = (short / self.width[row]).var()
+        value = model.exact_part(self.taken) + terms
+        size = np.maximum(np.abs(value), np.abs(terms))
         slack = np.abs(np.minimum(value - model.lower, model.upper - value))
         uncertain = (self.width > 0) & ~model.hard
-        margin = np.minimum(PRECISION * size, slack / 3)[uncertain] / self.width[uncertain]
-        needed = samples_needed(pilot.variance[uncertain], np.maximum(margin, 1e-9), risk)
-        for_queries = math.log(2 / risk) / (2 * PRECISION**2) if len(model.queries) else 1
-        return needed.max(initial=for_queries) * self.drawn / pilot.count
+        margin = (model.tail * np.minimum(PRECISION * size, slack / 3))[uncertain]
+        margin = np.maximum(margin / self.width[uncertain], 1e-9)
+        needed = samples_needed(variance[uncertain], margin, risk)
+        return self.worlds_for(needed.max(initial=_for_shares(risk) if len(model.queries) else 1))
 
-    def draw(self, blocks: int, words: int, deadline: Deadline) -> list[Moments]:
-        """The moments of each block that there is time for."""
-        own = threading.local()
+    def draw(self, worlds: float, effort: float, deadline: Deadline) -> tuple[list[_Tally], Stop]:
+        """The pilot, and each further block that there is work and time for."""
+        model, own = self.model, threading.local()
+        allowance = min(effort * model.work(3500, 0.5 * SECOND, 16 * SECOND), work_left(deadline))
+        worlds = min(worlds, max(allowance / self._world_work, FEWEST_SAMPLES * (effort > 0)))
+        words = min(block_words(model), max(1, math.ceil(worlds / 128)))
+        count = 2 * math.ceil(worlds / (128 * words))
 
-        def block(rng: np.random.Generator) -> Moments | None:
+        def block(rng: np.random.Generator) -> _Tally | None:
             if deadline.remaining <= words * self._word_seconds:
                 return None
             if not hasattr(own, "worlds"):
-                own.worlds = Worlds(self.model, words)
+                own.worlds = Worlds(model, words)
             return self._count(own.worlds.draw(self.taken, rng))
 
-        size = 8 * words * self.model.node_count
-        return list(filter(None, in_parallel(block, self.model.streams(blocks), size)))
+        size = 8 * words * model.node_count
+        blocks = [done for done in in_parallel(block, model.streams(count), size) if done]
+        spend(deadline, self.drawn * self._world_work)
+        return [self._pilot, *blocks], Stop.FINISHED if len(blocks) == count else Stop.TIME_LIMIT
 
-    def _count(self, worlds: Worlds) -> Moments:
-        """Add up where the queries hold, and give the moments of each row, scaled to [0, 1]."""
-        holds = worlds.count(np.abs(self.model.queries))
+    def merged(self, blocks: Sequence[_Tally]) -> _Tally:
+        nothing = np.zeros((self.model.row_count, 0))
+        return _Tally(
+            sum((block.moments for block in blocks), Moments.of(nothing)),
+            sum((block.sums for block in blocks), nothing.sum(axis=1)),
+            np.hstack([nothing[self._kept], *(block.totals for block in blocks)]),
+        )
+
+    def _count(self, worlds: Worlds) -> _Tally:
+        """Also adds up where the queries hold."""
+        holds, totals = worlds.count(np.abs(self.model.queries)), worlds.totals()
         with self._lock:
             self.holds += holds
             self.drawn += 64 * worlds.value.shape[1] - 2
-        scale = np.divide(1, self.width, out=np.zeros_like(self.width), where=self.width > 0)
-        return Moments.of(((worlds.totals() - self._floor[:, None]) * scale[:, None]).clip(0, 1))
+        width = np.where(self.width > 0, self.width, math.inf)[:, None]
+        scaled = ((totals - self.least[:, None]) / width).clip(0, 1)
+        return _Tally(Moments.of(scaled), totals.sum(axis=1), totals[self._kept])

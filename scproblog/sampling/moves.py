@@ -35,6 +35,13 @@ class Moves(NamedTuple):
         lengths = self.start[moves + 1] - self.start[moves]
         return Moves(offsets(lengths), self.choices[segment_indices(self.start, moves)])
 
+    def first(self, count: int) -> "Moves":
+        return Moves(self.start[: count + 1], self.choices[: self.start[count]])
+
+    def apart_from(self, choices: Ints) -> Bools:
+        """For each move, whether it flips none of these few choices."""
+        return self.add_up((self.choices == choices[:, None]).any(axis=0)) == 0
+
     def then(self, other: "Moves") -> "Moves":
         start = np.concatenate([self.start, self.start[-1] + other.start[1:]])
         return Moves(start, np.concatenate([self.choices, other.choices]))

@@ -6,9 +6,9 @@ import numpy as np
 
 from scproblog.arrays import Bools, Ints
 from scproblog.program.ground import ATOM, TRUE
-from scproblog.sampling.gates import Gates
+from scproblog.sampling.gates import ADDED, Gates
 from scproblog.sampling.kernels import heap_pop, heap_push, kernel
-from scproblog.sampling.model import OBJECTIVE, Model
+from scproblog.sampling.model import GateModel
 
 _NAT = 256  # costs are whole numbers: this many for each factor of e in probability
 _BARRED = 2**30
@@ -20,16 +20,17 @@ _SHARES_FAILING = (0.0, 0.0, 0.05, 0.2)
 class Prover:
     """Finds the cheapest derivation of each wanted term, by Knuth's form of Dijkstra's search."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: GateModel) -> None:
         self.model, self.work = model, 0.0
         gates, terms = model.gates, model.terms
-        raised = (terms.row == OBJECTIVE) | np.isfinite(model.lower[terms.row])
+        raised = np.isin(terms.row, model.goals) | np.isfinite(model.lower[terms.row])
         lowered = np.isfinite(model.upper[terms.row])
         self._goals = np.unique(terms.node[np.where(terms.weight > 0, raised, lowered)])
         self._cost = np.full(model.node_count, _BARRED, np.int32)
         self._given = model.kind != ATOM
-        # A negation is assumed to hold: the sample judges each move anyway.
-        free = np.append(gates.head[gates.right < 0], TRUE)
+        # A negation, a sum or a joint coin is assumed to hold: the sample judges each move anyway.
+        joint = [coins.nodes for coins in model.problem.program.joint_coins]
+        free = np.concatenate([gates.head[gates.right <= ADDED], *joint, [TRUE]])
         self._cost[free], self._given[free] = 0, True
         self._cost[model.coins.node] = -_NAT * np.log(np.maximum(model.coins.chance, 1e-300))
         self._choice_at = np.full(len(self._cost), -1, np.int32)

@@ -12,7 +12,7 @@ import numpy as np
 from scproblog.arrays import Bools, Floats, Ints, offsets
 from scproblog.program.ground import CHOICE, TRUE
 from scproblog.sampling.kernels import Words, group_by, helper, kernel, random_word
-from scproblog.sampling.model import Model
+from scproblog.sampling.model import GateModel
 from scproblog.sampling.worlds import Worlds, block_words, unpack
 
 # Positions in the walk's `progress`.
@@ -50,7 +50,7 @@ class Block(NamedTuple):
 
 
 class Graph:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: GateModel) -> None:
         self.model = model
         gates, decided, always = model.gates, model.decided, len(model.choices)
         fixed_terms = np.unique(model.terms.node[~decided[model.terms.node]])
@@ -117,7 +117,7 @@ class Graph:
         return Block(sets, count, int(progress[_ALWAYS]), sharing, work)
 
 
-def _private_coins(model: Model) -> Bools:
+def _private_coins(model: GateModel) -> Bools:
     """The nodes that are coins which one walk looks at only once.
 
     The two directions of an edge may share a coin: by the time a walk could cross the second, it

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,29 +13,36 @@ from scproblog.options import Options
 from scproblog.outcome import Outcome, Status, Stop
 from scproblog.program.problem import Problem
 from scproblog.sampling.bounds import conflict, coverage_bound, monotone_bound
+from scproblog.sampling.coins import tempered
 from scproblog.sampling.coverage import CoverageSample, is_coverage
+from scproblog.sampling.greedy import IteratedGreedy, Sample
 from scproblog.sampling.incremental import Index, WorldSample
-from scproblog.sampling.kernels import SECOND, in_parallel
-from scproblog.sampling.measure import PRECISION, Measurement, measure, unmet
-from scproblog.sampling.model import FIRST_CONSTRAINT, OBJECTIVE, Model
-from scproblog.sampling.search import Search
+from scproblog.sampling.kernels import SECOND, in_parallel, spend, work_left
+from scproblog.sampling.leftovers import spend_leftovers
+from scproblog.sampling.measure import PRECISION, measure
+from scproblog.sampling.measurement import Measurement, unmet
+from scproblog.sampling.model import EVIDENCE, OBJECTIVE, GateModel
 
-_SEARCH_SHARE, _MEASURE_SHARE = 0.7, 0.92  # of the time limit, by which each must have ended
+_SEARCH_SHARE, _MEASURE_SHARE = 0.7, 0.92  # of the deadline, by which each must have ended
 _EARLY_EFFORT = 0.04  # of a full measurement, for strategies that later rounds should replace
 _TRIES = 4  # a round, to meet the stochastic constraints on fresh worlds
 _WALKERS = 2  # fixed, so that the number of threads cannot change the answer
 _WALKER_BYTES = 200e6
+_MOST_STRIPPED = 2000  # choices; starting from them all takes work that grows with their square
 
 
 class Rounds:
     def __init__(self, problem: Problem, options: Options, deadline: Deadline, emit: Emit) -> None:
-        self.model, self.emit = Model(problem, options.seed), emit
+        self.model, self.emit = GateModel(problem, options.seed), emit
         self.confidence, self.risk = options.confidence, 1 - options.confidence
-        self.search_end = deadline.within(_SEARCH_SHARE * deadline.remaining)
-        self.measure_end = deadline.within(_MEASURE_SHARE * deadline.remaining)
+        self.search_end, self.measure_end = (
+            deadline.within(share * deadline.remaining, share * deadline.work_left)
+            for share in (_SEARCH_SHARE, _MEASURE_SHARE)
+        )
         self.best: Measurement | None = None
         self.best_effort = 0.0
         self.bound = math.inf
+        self.weights = np.full(len(self.model.goals), 1 / len(self.model.goals))
         self.doubt = "the time limit came before the first strategy"
         self.sets: CoverageSample | None = None  # if they measure better than worlds do
         self.tries = 0
@@ -58,33 +66,42 @@ class Rounds:
 
     def _search_sets(self, starts: list[Bools]) -> None:
         """Greedy afresh on ever more sets, then local search and a bound on the last of them."""
-        model, sample = self.model, CoverageSample(self.model)
+        model, sample, end = self.model, CoverageSample(self.model), self.search_end
         self.sets = sample if sample.measures_better else None
-        more = sample.first_counts(self.search_end, _EARLY_EFFORT)
+        more = sample.first_counts(end, _EARLY_EFFORT)
+        full = model.work(800, 0.1 * SECOND, 5 * SECOND)
+        if len(model.goals) > 1:
+            full = 2 * max(full, model.work(20_000, 0, SECOND))
         while any(more):
-            sample.grow(more, self.search_end)
-            search = Search(model, sample, model.streams(1)[0], self.search_end)
-            search.construct()
-            search.adopt_best([sample.taken.copy(), *starts])
+            sample.grow(more, end)
+            search = self._new_search(sample, model.streams(1)[0])
+            search.adopt_best([search.construct(self._allowed(full)), *starts])
+            spend(end, search.work)
+            self.weights = search.scorer.weights
             self.sizes["reverse sets"] = sum(part.drawn for part in sample.parts)
-            more = [] if self._out_of_time() else sample.next_counts(PRECISION)
+            more = [] if self._out_of_time() else sample.next_counts(PRECISION, end)
             if any(more):
                 self._offer(search, _EARLY_EFFORT, 0)
         # Where sets came cheaply, the search gets the time that they saved.
-        work = max(model.work(800, 0.1 * SECOND, 5 * SECOND), 0.7 * SECOND - sample.drawing_work)
-        search.improve(work, 10 + 3 * len(model.choices))
-        self.bound = coverage_bound(sample, self.risk)
+        work = self._allowed(max(full, 0.7 * SECOND - sample.drawing_work))
+        self._improve(search, work, 10 + 3 * len(model.choices))
+        bounding = self._allowed(model.work(1000, SECOND, 5 * SECOND))
+        self.bound = coverage_bound(sample, self.weights, self.risk, bounding, self.measure_end)
         self._offer(search, 1.0, work)
 
     def _search_worlds(self, starts: list[Bools]) -> None:
         """Walkers explore on few worlds. More worlds then tell their close results apart."""
-        model, index = self.model, Index.of(self.model)
+        model = self.model
         widest = int(np.clip(4e6 / (len(model.gates.head) + 1), 32, 4096))
-        work = model.work(15_000, 1.5 * SECOND, 8 * SECOND)
-        plan = [(16, 0.0), (16, 0.6), (math.isqrt(16 * widest), 0.25), (widest, 0.15)]
+        # Only the worlds in a tail count, so it takes more of them, and more work.
+        rarity = float(np.clip(0.5 / model.tail[model.tails].min(initial=1), 1, 16))
+        work = self._allowed(math.sqrt(rarity) * model.work(15_000, 1.5 * SECOND, 8 * SECOND))
+        narrow = int(16 * rarity)
+        widest = max(widest, 4 * narrow * (rarity > 1))
+        plan = [(narrow, 0.0), (narrow, 0.6), (math.isqrt(narrow * widest), 0.25), (widest, 0.15)]
         found = starts or [np.zeros(len(model.choices), bool)]
         for number, (words, share) in enumerate(plan, 1):
-            search = self._walk(index, found, words, share * work)
+            search = self._walk(found, words, share * work, 0.3 * work * (number == 1))
             last = number == len(plan) or self._out_of_time()
             self._offer(search, 1.0 if last else _EARLY_EFFORT, share * work)
             found.append(search.sample.taken.copy())
@@ -94,53 +111,100 @@ class Rounds:
             if number == 1:
                 self.bound = monotone_bound(model, self.risk, self.search_end)
 
-    def _walk(self, index: Index, found: list[Bools], words: int, work: float) -> Search:
-        """Search on from the best of `found`, and add to it. Returns a search at its best."""
-        model = self.model
-        words = int(np.clip(_WALKER_BYTES / 16 / model.node_count, 1, words))
+    def _walk(self, found: list[Bools], words: int, work: float, opening: float) -> IteratedGreedy:
+        """Search on from the best of `found`, and add to it. Returns a search at its best.
 
-        def walk(rng: np.random.Generator) -> Search:
-            search = Search(model, WorldSample(model, index, words, rng), rng, self.search_end)
-            search.adopt_best(found)
+        With work for an `opening`, one walker first builds a strategy up and the other strips one.
+        """
+        model, index, words = self.model, self._index, self._fitting(words)
+
+        def walk(walker: tuple[int, np.random.Generator]) -> IteratedGreedy:
+            number, rng = walker
+            search = self._new_search(WorldSample(model, index, words, rng), rng)
+            starts = found[:]
+            if opening and number and len(model.choices) <= _MOST_STRIPPED:
+                starts.append(search.strip(opening))
+            elif opening and len(model.goals) > 1:
+                starts.append(search.construct(opening))
+            search.adopt_best(starts)
             search.improve(work, 10 + 4 * len(model.choices))
             return search
 
-        searches = in_parallel(walk, model.streams(_WALKERS))
+        searches = in_parallel(walk, enumerate(model.streams(_WALKERS)))
+        spend(self.search_end, max(search.work for search in searches))
         found += [search.sample.taken.copy() for search in searches]
         searches[0].adopt_best(found[-_WALKERS:])
+        self.weights = searches[0].scorer.weights
         return searches[0]
 
-    def _offer(self, search: Search, effort: float, work: float) -> None:
+    @cached_property
+    def _index(self) -> Index:
+        return Index.of(self.model)
+
+    def _fitting(self, words: int) -> int:
+        model = self.model
+        word_bytes = 16 * (model.node_count + 64 * len(model.tails))
+        return int(np.clip(_WALKER_BYTES / word_bytes, 1, words))
+
+    def _new_search(self, sample: Sample, rng: np.random.Generator) -> IteratedGreedy:
+        search = IteratedGreedy(self.model, sample, rng, self.search_end)
+        search.scorer.weights = self.weights
+        return search
+
+    def _allowed(self, work: float) -> float:
+        return min(work, work_left(self.search_end) / 2)
+
+    def _improve(self, search: IteratedGreedy, work: float, patience: int) -> None:
+        before = search.work
+        search.improve(work, patience)
+        spend(self.search_end, search.work - before)
+
+    def _spend_leftovers(self, search: IteratedGreedy) -> None:
+        model, before = self.model, search.work
+
+        def stress() -> Sample:
+            words, rng = self._fitting(32), model.streams(1)[0]
+            return WorldSample(model, self._index, words, rng, tempered(model.coins))
+
+        spend_leftovers(search, stress, self._allowed(model.work(3000, 0.5 * SECOND, 2 * SECOND)))
+        spend(self.search_end, search.work - before)
+
+    def _offer(self, search: IteratedGreedy, effort: float, work: float) -> None:
         """Check the search's strategy. While fresh worlds doubt it, search with tighter bounds."""
         for attempt in range(_TRIES):
             merit, taken = search.merit, search.sample.taken.copy()
             if merit.feasibility < 0:
                 if not attempt and not self.tries:
-                    self.doubt = unmet(self.model, search.violated)
+                    self.doubt = unmet(self.model, search.scorer.violated)
                 return
-            if self.best is not None:
-                # The fresh worlds must not pick the winner, or its interval would flatter it.
-                rival = search.move_to(self.best.taken)
-                if rival.objective >= merit.objective:
-                    return
+            # The fresh worlds must not pick the winner, or its interval would flatter it.
+            if (
+                self.best is not None
+                and search.move_to(self.best.taken).objective < merit.objective
+            ):
                 search.move_to(taken)
-            checked = self._check(taken, effort)
-            if checked.shown or not checked.accepted or self.measure_end.passed:
+            if effort == 1 and not attempt:
+                self._spend_leftovers(search)
+            taken = search.sample.taken.copy()
+            if self.best is not None and np.array_equal(taken, self.best.taken):
                 return
-            search.tighten(checked.shortfall * 1.5**attempt)
-            search.improve(work / _TRIES, 20)
+            checked = self._check(taken, effort)
+            if checked.shown or not checked.enough or self.measure_end.passed:
+                return
+            search.scorer.tighten(checked.shortfall * 1.5**attempt)
+            self._improve(search, work / _TRIES, 20)
 
     def _check(self, taken: Bools, effort: float) -> Measurement:
-        risk = self.risk
-        if (self.model.sampled & ~self.model.hard)[FIRST_CONSTRAINT:].any():
+        model, risk = self.model, self.risk
+        if (model.sampled & ~model.hard & (model.owner > EVIDENCE)).any():
             # Any try might pass by luck, so all of them share the risk.
             risk /= (self.tries + 1) * (self.tries + 2)
         self.tries += 1
         if self.sets is None:
-            checked = measure(self.model, taken, risk, self.measure_end, effort)
+            checked = measure(model, taken, risk, self.measure_end, effort)
         else:  # worlds then serve only the queries
             end = self.measure_end.within(self.measure_end.remaining / 2)
-            rough = measure(self.model, taken, risk, end, 0.4 * math.floor(effort))
+            rough = measure(model, taken, risk, end, 0.4 * math.floor(effort))
             checked = self.sets.sharpen(rough, risk, self.measure_end)
         self.cut_short |= checked.stop is not Stop.FINISHED
         again = self.best is not None and taken is self.best.taken
@@ -156,11 +220,11 @@ class Rounds:
         return self.search_end.passed
 
     def _outcome(self) -> Outcome:
-        stop = Stop.TIME_LIMIT if self._out_of_time() or self.cut_short else Stop.FINISHED
+        stop = Stop.TIME_LIMIT if self.cut_short or not self.search_end.remaining else Stop.FINISHED
         if self.best is None:
             return Outcome(stop=stop, solver="sample", reason=self.doubt)
-        outcome = self.best.outcome(self.confidence)
-        bound = self.model.sense * float(max(self.bound, self.best.value[OBJECTIVE])) + 0.0
+        outcome, value = self.best.outcome(self.confidence), self.best.sums(self.best.value)
+        bound = self.model.sense * float(max(self.bound, value[OBJECTIVE])) + 0.0
         sizes = {**outcome.sizes, **self.sizes}
         return replace(
             outcome, stop=stop, bound=bound if math.isfinite(bound) else None, sizes=sizes

@@ -14,6 +14,14 @@ pytestmark = pytest.mark.usefixtures("coarse")
 CONFIDENCE = 0.8
 
 
+def any_strategy(problem, seed):
+    rng = np.random.default_rng(seed)
+    taken = rng.random(len(problem.program.choices)) < 0.5
+    for group in problem.program.choice_groups:
+        taken[group] = group == rng.choice(group)
+    return taken
+
+
 def within(value, ends):
     return ends[0] - 1e-9 <= value <= ends[1] + 1e-9
 
@@ -43,7 +51,7 @@ def test_estimates_cover_the_exact_values(estimate):
     objectives, constraints, shares = [], [], []
     for seed in range(200):
         problem = random_problem(seed)
-        taken = np.random.default_rng(seed).random(len(problem.program.choices)) < 0.5
+        taken = any_strategy(problem, seed)
         probability = Oracle(problem).probability(taken)
         outcome = estimate(problem, taken, seed=seed, confidence=CONFIDENCE)
         assert (outcome.estimate is None) == (probability is None)

@@ -11,7 +11,7 @@ from scproblog.program.ground import COIN, FALSE, TRUE
 from scproblog.program.problem import Observation, Problem, WeightedSum
 from scproblog.sampling.coverage import CoverageSample, is_coverage
 from scproblog.sampling.incremental import Index, WorldSample
-from scproblog.sampling.model import OBJECTIVE, Model
+from scproblog.sampling.model import OBJECTIVE, GateModel
 from scproblog.sampling.moves import Moves
 from scproblog.sampling.worlds import Worlds, unpack
 
@@ -19,7 +19,7 @@ from scproblog.sampling.worlds import Worlds, unpack
 @pytest.mark.parametrize("seed", range(60))
 def test_each_world_agrees_with_the_least_fixpoint(seed):
     problem, rng = random_problem(seed), np.random.default_rng(seed)
-    model = Model(problem, seed)
+    model = GateModel(problem, seed)
     taken = rng.random(len(model.choices)) < 0.5
     value = Worlds(model, 2).draw(taken, rng).value
     coins = {c: unpack(value[c])[2:] for c in np.flatnonzero(problem.program.kind == COIN)}
@@ -30,7 +30,7 @@ def test_each_world_agrees_with_the_least_fixpoint(seed):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_moves_change_the_totals_as_a_fresh_evaluation_would(seed):
-    model, rng = Model(random_problem(seed), seed), np.random.default_rng(seed)
+    model, rng = GateModel(random_problem(seed), seed), np.random.default_rng(seed)
     sample = WorldSample(model, Index.of(model), 2, np.random.default_rng(0))
     for _ in range(8):
         flipped = rng.permutation(len(model.choices))[: rng.integers(1, 4)]
@@ -38,7 +38,7 @@ def test_moves_change_the_totals_as_a_fresh_evaluation_would(seed):
         sample.flip(flipped)
         worlds = Worlds(model, 2).draw(sample.taken, np.random.default_rng(0), logic=True)
         totals = worlds.totals()
-        means = totals.sum(axis=1) / max(totals.shape[1], 1)
+        means = totals.mean(axis=1) if totals.size else model.term_offset
         assert sample.totals == pytest.approx(np.where(model.hard, worlds.ranges()[1], means))
         assert sample.totals == pytest.approx(predicted)
 
@@ -62,7 +62,7 @@ def shared_coins_problem(seed):
 @pytest.mark.parametrize("seed", range(24))
 def test_reverse_sets_estimate_every_strategy(seed):
     problem = shared_coins_problem(seed) if seed % 2 else random_coverage_problem(seed)
-    model, rng = Model(problem, seed), np.random.default_rng(seed)
+    model, rng = GateModel(problem, seed), np.random.default_rng(seed)
     assert is_coverage(model)
     sample, oracle = CoverageSample(model), Oracle(problem)
     sample.grow([60_000] * len(sample.parts), NEVER)

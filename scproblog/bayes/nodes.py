@@ -133,6 +133,13 @@ def find(nodes: Mapping[str, Node], name: str, location: Location | None = None)
     return nodes[name]
 
 
+def refuse_agrum_order(nodes: Mapping[str, Node], file: str) -> None:
+    """For XDSL and UAI that aGrUM wrote. Its release 3.3 lets the first parent change fastest."""
+    if any(len(node.parents) > 1 for node in nodes.values()):
+        cause = "aGrUM wrote this file, and orders its tables otherwise than the format does"
+        raise InputError(f"{cause}; save the network as BIF or BIFXML", Location(file))
+
+
 def scopes_of(nodes: Sequence[Node]) -> list[tuple[int, ...]]:
     """The axes of each node's table, as positions among the nodes."""
     position = {node: variable for variable, node in enumerate(nodes)}

@@ -39,6 +39,7 @@ class Scanner:
         self._text = re.sub(
             rf'("[^"\n]*")|{comment}', lambda found: found[1] or "\n" * found[0].count("\n"), text
         ).rstrip()
+        self.has_comments = self._text != text.rstrip()
         self._line_ends = [found.start() for found in re.finditer("\n", self._text)]
 
     @property

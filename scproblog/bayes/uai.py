@@ -1,6 +1,6 @@
 """Reads the format of the UAI competitions. Variables and states are named by their numbers."""
 
-from scproblog.bayes.nodes import MOST_TABLE_ENTRIES, Kind, Node, declare, find
+from scproblog.bayes.nodes import MOST_TABLE_ENTRIES, Kind, Node, declare, find, refuse_agrum_order
 from scproblog.bayes.scanner import Scanner
 from scproblog.errors import InputError
 
@@ -26,6 +26,8 @@ def read_uai(file: str) -> dict[str, Node]:
     if not scanner.ended:
         word = scanner.take()[:40]
         raise InputError(f"`{word}` follows the last table; remove it", scanner.location)
+    if scanner.has_comments:  # which the format lacks, and only aGrUM writes
+        refuse_agrum_order(nodes, file)
     return nodes
 
 

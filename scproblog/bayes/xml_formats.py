@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from scproblog.bayes.nodes import Kind, Node, declare, find
+from scproblog.bayes.nodes import Kind, Node, declare, find, refuse_agrum_order
 from scproblog.bayes.scanner import read_bytes
 from scproblog.errors import InputError, Location
 
@@ -63,6 +63,8 @@ def _xdsl(root: Element, places: _Places) -> dict[str, Node]:
             parents = list(dict.fromkeys([*remembered, *parents]))
             remembered = [*parents, node]
         node.define(parents, words, place)
+    if any(each.get("app", "").startswith("aGrUM") for each in root.iterfind("extensions/genie")):
+        refuse_agrum_order(nodes, places[root].file)
     return nodes
 
 

@@ -160,13 +160,14 @@ def test_a_decision_in_xdsl_remembers_what_earlier_ones_saw(saved):
     [
         ("a.uai", "MARKOV 1 2 1 1 0 2 1 1", "Markov network"),
         ("a.uai", "BAYES 1 2 1 1 0 2 1 0 7", "`7` follows the last table"),
+        ("a.uai", "BAYES 3 1 1 1 3 1 0 1 1 3 0 1 2 # C\n 1 1 1 1 1 1", "aGrUM wrote"),
         ("a.net", "net { }\ncontinuous node A { }", ":2: `continuous` is not read"),
         ("a.xdsl", '<smile><nodes><noisymax id="A"/></nodes></smile>', "<noisymax> node"),
         ("a.bif", PUMP.replace("0.95, 0.05;", "0.95, 0.05"), "semicolon"),
         ("a.bif", PUMP.encode("utf-8").replace(b"loud", b"l\xf6ud"), "UTF-8"),
         ("a.pl", "0.5::a.", "a program, not a Bayesian network"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_is_not_read_is_named(saved, name, text, message):
     with pytest.raises(InputError, match=message):

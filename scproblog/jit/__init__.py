@@ -1,6 +1,7 @@
 """Kernels that are written once, and run in the interpreter until Numba pays for itself."""
 
 import math
+import sys
 import time
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -34,6 +35,12 @@ class Kernel:
         """Count `steps` of upcoming work; true once the process has done enough to load Numba."""
         Kernel._interpreted_steps += steps
         return Kernel._interpreted_steps >= BREAK_EVEN_STEPS
+
+    @staticmethod
+    def forget_steps() -> None:
+        """Start counting anew, so that many small jobs do not add up to loading Numba."""
+        if "numba" not in sys.modules:
+            Kernel._interpreted_steps = 0.0
 
     def for_steps(self, steps: float) -> Callable[..., Any]:
         """The faster way to run about `steps` passes of the innermost loop."""

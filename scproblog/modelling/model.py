@@ -1,8 +1,9 @@
 """A model: how it is loaded, and the questions that it answers."""
 
+import copy
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
@@ -53,6 +54,18 @@ class Model(Statement):
     @classmethod
     def from_problem(cls, problem: Problem) -> Self:
         return cls(GivenProblem(problem))
+
+    @property
+    def text(self) -> ProgramText | None:
+        """The program that the model was loaded from, if it was."""
+        return self._source if isinstance(self._source, ProgramText) else None
+
+    def with_sources(self, sources: Sequence[Source]) -> Self:
+        """A copy on another text of the program, with all that has been added in Python."""
+        assert self.text is not None
+        text = copy.copy(self.text)
+        text.sources, text.grounding = tuple(sources), None
+        return copy.deepcopy(self, {id(self.text): text, id(self._cache): Cache()})
 
     def instances(self, pattern: str, **options: Unpack[LimitOptions]) -> dict[str, Literal]:
         """The ground instances of an atom of the loaded program, such as `buys(_)`, by name."""
@@ -169,9 +182,7 @@ class Model(Statement):
         runner.ask(Export(self.problem(budget, runner), Path(path)), self._cache)
 
     def __repr__(self) -> str:
-        origin = (
-            f" of {self._source.sources[0].name}" if isinstance(self._source, ProgramText) else ""
-        )
+        origin = f" of {self.text.sources[0].name}" if self.text else ""
         return f"<Model{origin} with {len(self._constraints)} constraints added in Python>"
 
     def _result(

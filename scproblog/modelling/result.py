@@ -168,7 +168,12 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is strict JSON: a missing value or an absent bound is None."""
         return {
-            **self._headline(),
+            "status": str(self.status),
+            "stop": str(self.stop),
+            "objective": self.objective,
+            **({} if self.value_at_risk is None else {"value_at_risk": self.value_at_risk}),
+            "bound": self.bound,
+            "gap": self.gap,
             "strategy": list(self.strategy),
             "decisions": dict(self.decisions),
             "numbers": dict(self.numbers),
@@ -185,21 +190,7 @@ class Result:
 
     def to_row(self) -> dict[str, Any]:
         """The run as one flat record. Lists of names are written as JSON."""
-        estimate = self.estimate
-        return {
-            **self._headline(),
-            "estimate": estimate is not None,
-            "confidence": estimate and estimate.confidence,
-            "interval_low": estimate and _finite(estimate.interval[0]),
-            "interval_high": estimate and _finite(estimate.interval[1]),
-            "strategy_size": len(self.strategy) if self.found else None,
-            "strategy": json.dumps(self.strategy, ensure_ascii=False),
-            "conflict": json.dumps(self.conflict, ensure_ascii=False),
-            "solver": self.solver,
-            "reason": self.reason,
-            **{f"size_{name}": size for name, size in self.sizes.items()},
-            **{f"seconds_{stage}": seconds for stage, seconds in self.seconds.items()},
-        }
+        return flat_row(self.to_dict())
 
     def to_frame(self) -> pd.DataFrame:
         """`to_row` as a table of one row."""
@@ -217,21 +208,31 @@ class Result:
         rows = [(c.name, c.value, c.lower, c.upper) for c in self.constraints.values()]
         return _frame(rows, ["constraint", "value", "lower", "upper"])
 
-    def _headline(self) -> dict[str, Any]:
-        return {
-            "status": str(self.status),
-            "stop": str(self.stop),
-            "objective": self.objective,
-            **({} if self.value_at_risk is None else {"value_at_risk": self.value_at_risk}),
-            "bound": self.bound,
-            "gap": self.gap,
-        }
-
     def __repr__(self) -> str:
         return display.as_text(self)
 
     def _repr_html_(self) -> str:
         return display.as_html(self)
+
+
+def flat_row(data: Mapping[str, Any]) -> dict[str, Any]:
+    """What `Result.to_dict` gives, as one flat record."""
+    estimate, found = data["estimate"], data["status"] in (Status.OPTIMAL, Status.FEASIBLE)
+    headline = "status", "stop", "objective", "value_at_risk", "bound", "gap"
+    return {
+        **{name: data[name] for name in headline if name in data},
+        "estimate": estimate is not None,
+        "confidence": estimate and estimate["confidence"],
+        "interval_low": estimate and estimate["interval"][0],
+        "interval_high": estimate and estimate["interval"][1],
+        "strategy_size": len(data["strategy"]) if found else None,
+        "strategy": json.dumps(data["strategy"], ensure_ascii=False),
+        "conflict": json.dumps(data["conflict"], ensure_ascii=False),
+        "solver": data["solver"],
+        "reason": data["reason"],
+        **{f"size_{name}": size for name, size in data["sizes"].items()},
+        **{f"seconds_{stage}": seconds for stage, seconds in data["seconds"].items()},
+    }
 
 
 def stacked(

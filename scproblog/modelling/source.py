@@ -20,7 +20,7 @@ class ProgramText:
 
     def __init__(self, sources: Source | Sequence[Source], allow_python: bool) -> None:
         sources = [sources] if isinstance(sources, Source) else sources
-        self.sources, self.allow_python, self.folder = sources, allow_python, os.getcwd()
+        self.sources, self.allow_python, self.folder = tuple(sources), allow_python, os.getcwd()
         self.grounding: Grounding | None = None
 
     def ground(self, texts: Iterable[str], runner: Runner) -> Grounding:

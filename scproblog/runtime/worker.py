@@ -102,3 +102,5 @@ def _serve(jobs: BufferedReader, replies: BinaryIO) -> None:
         except BaseException:  # sent as text, since the caller may be unable to unpickle it
             send(RuntimeError(f"a request failed in the worker\n{traceback.format_exc()}"))
             return
+        gc.collect(1)
+        Kernel.forget_steps()

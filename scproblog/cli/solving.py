@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scproblog.cli import Exit
-from scproblog.errors import InputError, Location
-from scproblog.files import StrPath
+from scproblog.files import Family, StrPath, kind_of
 from scproblog.files import check_outputs as check_outputs
 from scproblog.modelling import Model, Result
 from scproblog.modelling.display import printable
@@ -225,14 +224,11 @@ def program_files(arguments: Namespace) -> list[str]:
     return [arguments.file, *getattr(arguments, "more", ())]
 
 
-def load_model(arguments: Namespace) -> Model:
+def load_model(arguments: Namespace, to_solve: bool = True) -> Model:
     """The model of `add_program_arguments`."""
-    suffix = Path(arguments.file).suffix.lower()
-    if suffix == ".bif":
-        cause = "a Bayesian network has no decisions; use `scproblog infer`"
-        raise InputError(cause, Location(arguments.file))
-    if suffix in (".bifxml", ".xmlbif", ".xml"):
-        from scproblog.bayes import read_influence_diagram
+    kind = kind_of(arguments.file)
+    if kind and kind.family is Family.BAYESIAN and not getattr(arguments, "more", ()):
+        from scproblog.bayes import read_model
 
-        return read_influence_diagram(arguments.file)
+        return read_model(arguments.file, to_solve=to_solve)
     return Model.from_file(program_files(arguments), arguments.allow_python)

@@ -12,6 +12,7 @@ from typing import Self, Unpack
 
 import numpy as np
 
+from scproblog.context import Cache
 from scproblog.errors import InputError, Location
 from scproblog.files import StrPath
 from scproblog.language.source import Source, read_source

@@ -33,7 +33,7 @@ class Worker:
                 command + _import_path(),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                pass_fds=(watched,) if os.name == "posix" else (),
+                pass_fds=(watched,),
                 env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
                 start_new_session=True,  # Ctrl-C is for the caller, who decides what it means
             )
@@ -69,12 +69,19 @@ _idle: list[Worker] = []
 
 def warm_up(preload: Sequence[str]) -> None:
     """Have a worker import these modules while the caller does something else."""
-    if not _idle:
+    if not _idle and sys.platform != "win32":
         _idle.append(Worker(preload))
 
 
 def take(memory_bytes: float) -> Worker:
     """A worker for one job. What earlier jobs left in it must not use up this one's memory."""
+    if sys.platform == "win32":
+        from scproblog.errors import UnsupportedError
+
+        raise UnsupportedError(
+            "scproblog's worker process cannot start on Windows; install and run it in WSL "
+            "(`wsl --install`)"
+        )
     while True:
         try:
             worker = _idle.pop()

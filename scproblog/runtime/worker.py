@@ -39,8 +39,7 @@ Reply = Event | Returned | Exception
 
 
 def main(lifeline: int, preload: list[str]) -> None:
-    if os.name == "posix":
-        _die_on_close(lifeline)
+    _die_on_close(lifeline)
     jobs, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

@@ -13,7 +13,7 @@ from support import jobs
 from support.jobs import run
 
 from scproblog.clock import Deadline
-from scproblog.errors import InputError
+from scproblog.errors import InputError, UnsupportedError
 from scproblog.events import Stage
 from scproblog.options import Options
 from scproblog.runtime.runner import Runner
@@ -112,6 +112,12 @@ def test_a_job_sees_the_present_environment(monkeypatch):
     assert run(jobs.variable, "A_LICENCE_FILE") is None
     monkeypatch.setenv("A_LICENCE_FILE", "new.lic")
     assert run(jobs.variable, "A_LICENCE_FILE") == "new.lic"
+
+
+def test_windows_is_sent_to_wsl(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(UnsupportedError, match="WSL"):
+        run(jobs.process_id)
 
 
 def test_a_kept_worker_follows_the_working_directory(tmp_path, monkeypatch):

@@ -1,8 +1,8 @@
 """Exact decision-making under uncertainty. Each name below is imported on first use."""
 
 import importlib
-from typing import TYPE_CHECKING
 
+TYPE_CHECKING = False  # importing `typing` here would delay the start of the worker
 if TYPE_CHECKING:
     from scproblog.applications import (
         GridReliability,
@@ -15,19 +15,38 @@ if TYPE_CHECKING:
     from scproblog.batch import run_batch
     from scproblog.bayes import BayesianNetwork, read_influence_diagram
     from scproblog.errors import InputError, LimitError, ScProbLogError, UnsupportedError
-    from scproblog.inference import AllDecisions, Inference, Semiring, explain, infer
+    from scproblog.inference import (
+        AllDecisions,
+        Assignment,
+        Explanation,
+        Inference,
+        Marginals,
+        Semiring,
+        Totals,
+        World,
+        explain,
+        infer,
+        most_probable_queries,
+    )
     from scproblog.learning import learn
     from scproblog.modelling import Expression, Literal, LiteralArray, Model, Result
+    from scproblog.modelling.distribution import Distribution
+    from scproblog.modelling.result import ConstraintValue
     from scproblog.options import Options
     from scproblog.outcome import Estimate, Status, Stop
-    from scproblog.reports import plot_curve, plot_network, sweep, write_csv
+    from scproblog.reports import Curve, plot_curve, plot_network, sweep, write_csv
     from scproblog.runtime.runner import Progress
     from scproblog.tables import read_table
 
 __all__ = [
     "AllDecisions",
+    "Assignment",
     "BayesianNetwork",
+    "ConstraintValue",
+    "Curve",
+    "Distribution",
     "Estimate",
+    "Explanation",
     "Expression",
     "GridReliability",
     "Inference",
@@ -35,6 +54,7 @@ __all__ = [
     "LimitError",
     "Literal",
     "LiteralArray",
+    "Marginals",
     "Model",
     "Options",
     "Progress",
@@ -44,12 +64,15 @@ __all__ = [
     "Status",
     "Stop",
     "TheoryCompression",
+    "Totals",
     "UnsupportedError",
     "ViralMarketing",
+    "World",
     "explain",
     "grid_reliability",
     "infer",
     "learn",
+    "most_probable_queries",
     "plot_curve",
     "plot_network",
     "read_influence_diagram",
@@ -73,12 +96,26 @@ _EXPORTS = {
     "batch": ("run_batch",),
     "bayes": ("BayesianNetwork", "read_influence_diagram"),
     "errors": ("InputError", "LimitError", "ScProbLogError", "UnsupportedError"),
-    "inference": ("AllDecisions", "Inference", "Semiring", "explain", "infer"),
+    "inference": (
+        "AllDecisions",
+        "Assignment",
+        "Explanation",
+        "Inference",
+        "Marginals",
+        "Semiring",
+        "Totals",
+        "World",
+        "explain",
+        "infer",
+        "most_probable_queries",
+    ),
     "learning": ("learn",),
     "modelling": ("Expression", "Literal", "LiteralArray", "Model", "Result"),
+    "modelling.distribution": ("Distribution",),
+    "modelling.result": ("ConstraintValue",),
     "options": ("Options",),
     "outcome": ("Estimate", "Status", "Stop"),
-    "reports": ("plot_curve", "plot_network", "sweep", "write_csv"),
+    "reports": ("Curve", "plot_curve", "plot_network", "sweep", "write_csv"),
     "runtime.runner": ("Progress",),
     "tables": ("read_table",),
 }

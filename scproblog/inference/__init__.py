@@ -2,6 +2,7 @@
 
 from scproblog.circuit.semirings import Semiring
 from scproblog.inference.answers import Marginals, Totals, World
+from scproblog.inference.assignment import Assignment, most_probable_queries
 from scproblog.inference.explaining import explain
 from scproblog.inference.explanation import Explanation
 from scproblog.inference.once import infer
@@ -10,6 +11,7 @@ from scproblog.inference.reusable import Inference
 
 __all__ = [
     "AllDecisions",
+    "Assignment",
     "Explanation",
     "Inference",
     "Marginals",
@@ -18,4 +20,5 @@ __all__ = [
     "World",
     "explain",
     "infer",
+    "most_probable_queries",
 ]

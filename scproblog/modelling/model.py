@@ -23,11 +23,10 @@ from scproblog.modelling.source import GivenProblem, ProgramText
 from scproblog.modelling.statement import Statement
 from scproblog.modelling.strategies import Decision, Strategy, fixings, strategy_array
 from scproblog.options import EvaluateOptions, ExportOptions, LimitOptions, Options, SolveOptions
-from scproblog.outcome import Outcome, Status, Stop, joined
+from scproblog.outcome import Outcome, Status
 from scproblog.pipeline.requests import Distribute, Evaluate, Export, Rank, Solve, SolveEveryBudget
 from scproblog.program.problem import Problem, budget_constraint
 from scproblog.runtime.runner import OnProgress, Runner
-from scproblog.runtime.supervisor import StoppedError
 
 _MOST_BUDGETS, _MOST_RANKED = 10_000, 1_000
 
@@ -116,7 +115,7 @@ class Model(Statement):
             raise InputError(f"top must be a whole number from 1 to {_MOST_RANKED}, not {top!r}")
         runner, problem = Runner(Options.of(options), progress), None
         ranked: list[Outcome] = []
-        with _Stops(runner):
+        with runner.catching_stops():
             problem = self.problem(budget, runner)
             fixed = fixings(problem.program, fix or {})
             problem = replace(problem, constraints=(*problem.constraints, *fixed))
@@ -140,7 +139,7 @@ class Model(Statement):
         if not (isinstance(most, Real) and 0 <= most <= _MOST_BUDGETS and most == int(most)):
             raise InputError(f"the budget must be a whole number from 0 to {_MOST_BUDGETS}")
         runner, problem, outcomes = Runner(Options.of(options), progress), None, None
-        with _Stops(runner):
+        with runner.catching_stops():
             problem = self.problem(most, runner)
             free = replace(problem, constraints=problem.constraints[:-1])
             outcomes = runner.ask(SolveEveryBudget(free, int(most)), self._cache)
@@ -162,7 +161,7 @@ class Model(Statement):
     ) -> Result:
         """What a given strategy achieves. If infeasible, `conflict` names what it violates."""
         runner, problem = Runner(Options.of(options, EvaluateOptions), progress), None
-        with _Stops(runner):
+        with runner.catching_stops():
             problem = self.problem(budget, runner)
             taken = strategy_array(problem.program, strategy)
             runner.record(runner.ask(Evaluate(problem, taken), self._cache))
@@ -214,27 +213,6 @@ class Model(Statement):
         assert found is not None
         values, probabilities = found.values.tolist(), found.probabilities.tolist()
         return Distribution(tuple(values), tuple(probabilities), found.samples, found.margin)
-
-
-class _Stops:
-    """Turns a limit or Ctrl-C into the `stop` of the runner's latest outcome."""
-
-    def __init__(self, runner: Runner) -> None:
-        self.runner = runner
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
-        if isinstance(error, StoppedError):
-            stop, cause = error.stop, str(error)
-        elif isinstance(error, KeyboardInterrupt):
-            stop, cause = Stop.INTERRUPTED, f"interrupted in the stage '{self.runner.stage}'"
-        else:
-            return False
-        last = self.runner.outcome
-        self.runner.outcome = replace(last, stop=stop, reason=joined(last.reason, cause))
-        return True
 
 
 def _unfinished(runner: Runner, most: int) -> list[Outcome]:

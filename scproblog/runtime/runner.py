@@ -1,7 +1,8 @@
 """The requests of one call of the API, under one clock."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -9,7 +10,7 @@ from scproblog.clock import Deadline
 from scproblog.context import Cache, Context, Request
 from scproblog.events import Cached, Event, Finished, Stage, Warming
 from scproblog.options import Options
-from scproblog.outcome import Outcome
+from scproblog.outcome import Outcome, Stop, joined
 from scproblog.runtime.supervisor import StoppedError, run
 
 T = TypeVar("T")
@@ -83,6 +84,18 @@ class Runner:
                 raise
             self.finished.clear()
             return run(request, replace(context, abandoned=str(stopped)), self._limit)
+
+    @contextmanager
+    def catching_stops(self) -> Iterator[None]:
+        """Turn a limit or Ctrl-C into the `stop` of the latest outcome."""
+        try:
+            yield
+            return
+        except StoppedError as error:
+            stop, cause = error.stop, str(error)
+        except KeyboardInterrupt:
+            stop, cause = Stop.INTERRUPTED, f"interrupted in the stage '{self.stage}'"
+        self.outcome = replace(self.outcome, stop=stop, reason=joined(self.outcome.reason, cause))
 
     def record(self, event: Stage | Outcome) -> None:
         if isinstance(event, Stage):

@@ -1,0 +1,1 @@
+"""Populations, whose interchangeable individuals are counted and never grounded."""

@@ -1,0 +1,1 @@
+"""Weighted model counts of a schema, in time polynomial in the sizes of its groups."""

@@ -41,7 +41,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "file",
         metavar="FILE",
-        help="a program, or a Bayesian network: BIF, BIFXML, NET, XDSL or UAI",
+        help="a program, a Bayesian network (BIF, BIFXML, NET, XDSL or UAI), "
+        "or a first-order theory (.wfomcs or .mln)",
     )
     add("--allow-python", action="store_true", help="let the program import and run Python files")
     asking.add_question_arguments(parser, "none")
@@ -70,6 +71,8 @@ def run(arguments: Namespace) -> int:
         settings = {"progress": progress, **solving.options_of(arguments)}
         if kind is not None and kind.family is Family.BAYESIAN:
             answer = _ask_network(arguments, settings)
+        elif kind is not None and kind.family is Family.THEORY:
+            answer = _ask_theory(arguments, settings)
         else:
             settings["queries"] = asking.listed(arguments.query)
             evidence = asking.truth_values(arguments)
@@ -99,6 +102,17 @@ def _ask(model: Model, evidence: dict, arguments: Namespace, settings: dict) -> 
     footer = f"The evidence has log-probability {totals.evidence:.10g}."
     data = {"log_probabilities": finite, "log_evidence": totals.evidence}
     return _Listing("log-probability", logs, footer, data)
+
+
+def _ask_theory(arguments: Namespace, settings: dict) -> _Answer:
+    from scproblog.lifted.theories import Theory
+
+    if arguments.task not in ("marginals", "count") or asking.strategy_of(arguments) is not None:
+        raise InputError("a theory has a count and probabilities only; drop --task and --strategy")
+    settings.pop("exact", None)  # a count always is
+    return Theory.from_file(arguments.file).count(
+        queries=asking.listed(arguments.query), evidence=asking.truth_values(arguments), **settings
+    )
 
 
 def _ask_network(arguments: Namespace, settings: dict) -> _Answer:

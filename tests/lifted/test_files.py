@@ -1,6 +1,7 @@
 """The two file formats, as people write them, and what is said of those that are wrong."""
 
 import contextlib
+import json
 import math
 import random
 import re
@@ -10,6 +11,7 @@ import pytest
 from support.theories import in_process
 
 from scproblog import InputError, ScProbLogError, UnsupportedError
+from scproblog.cli import main
 from scproblog.lifted.theories import Theory
 
 FILES = Path(__file__).parent / "files"
@@ -105,3 +107,15 @@ def test_no_mutation_gives_a_traceback(path, monkeypatch):
             changed[start : start + rng.randrange(3)] = rng.choices(strays, k=rng.randrange(2))
         with contextlib.suppress(ScProbLogError):
             repr(count("".join(changed), path.suffix[1:], time_limit=2))
+
+
+def test_the_command(capsys):
+    assert (
+        main(["infer", str(FILES / "cubic.wfomcs"), "--query", "Link(nodes0,nodes1)", "--json"])
+        == 0
+    )
+    answer = json.loads(capsys.readouterr().out)
+    assert (answer["count"], answer["log_count"]) == ("11180820", pytest.approx(math.log(11180820)))
+    assert answer["probabilities"] == {"Link(nodes0,nodes1)": pytest.approx(3 / 9)}
+    assert main(["infer", str(FILES / "cubic.wfomcs"), "--evidence", "Link(nodes0,nodes0)"]) == 2
+    assert "no model" in capsys.readouterr().err

@@ -1,32 +1,17 @@
 """Estimates from sampled worlds, for programs too wide to compile. Numba loads on first use."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from scproblog.arrays import Bools, Floats
+from scproblog.arrays import Bools
 from scproblog.clock import Deadline
 from scproblog.errors import LimitError
 from scproblog.events import Emit, Stage
 from scproblog.options import Options
-from scproblog.outcome import Outcome
+from scproblog.outcome import Histogram, Outcome
 from scproblog.program.problem import Problem, WeightedSum, Worst
 
 MAX_RULES = 30_000_000
 MAX_COEFFICIENTS = 20_000_000  # decisions times sums: the objective, each constraint, each group
-
-
-@dataclass(frozen=True, eq=False)
-class SampledDistribution:
-    """The totals seen, ascending, and their shares of the samples.
-
-    At the stated confidence, every cumulative probability is within `margin` of the true one.
-    """
-
-    values: Floats
-    probabilities: Floats
-    samples: int
-    margin: float
 
 
 def solve(
@@ -52,7 +37,7 @@ def estimate(problem: Problem, taken: Bools, options: Options, deadline: Deadlin
 
 def distribution(
     problem: Problem, total: WeightedSum, taken: Bools, options: Options, deadline: Deadline
-) -> SampledDistribution:
+) -> Histogram:
     """Of a world's total, given the strategy and the evidence. Too few samples: `LimitError`."""
     problem = Problem(problem.program, total, evidence=problem.evidence)
     _refuse_oversized(problem)
@@ -65,7 +50,7 @@ def distribution(
     # 0.1 + 0.2 and 0.3 are one value.
     first = np.flatnonzero(np.diff(totals, prepend=-np.inf) > 1e-12 * np.abs(totals))
     shares = np.diff(first, append=len(totals)) / len(totals)
-    return SampledDistribution(totals[first], shares, len(totals), share_margin(len(totals), risk))
+    return Histogram(totals[first], shares, len(totals), share_margin(len(totals), risk))
 
 
 def _refuse_oversized(problem: Problem) -> None:

@@ -17,9 +17,9 @@ from scproblog.sampling.multipliers import Multipliers
 from scproblog.sampling.scoring import reweighed
 from scproblog.sampling.worlds import Worlds
 
-_STEPS, _FIRST_STEP, _LAST_STEP = 40, 0.3, 0.01
+_STEPS, _FIRST_STEP, _LAST_STEP = 22, 0.6, 0.04
 _TIGHTEST = 2  # of the linear constraints, so many are followed through the steps
-_ROUNDING = 1e-13
+_CLOSE, _ROUNDING = 5e-4, 1e-13
 
 
 def conflict(model: GateModel) -> tuple[str, ...]:
@@ -56,7 +56,11 @@ def coverage_bound(
         return math.inf
     tables = [Multipliers(part, risk / len(limiting)) for part in limiting]
     fixed, bound = _linear_knapsacks(model), _ceiling(model, _most_terms(model))
-    packed = 0
+    # The steps cannot go below what the strategy in hand is worth on the sample.
+    reached, packed = model.exact_part(sample.taken) + model.term_offset, 0
+    for table in tables:
+        reached[table.part.row] += table.at_strategy
+    enough = reached[goals].min() + _CLOSE * abs(reached[goals].min())
     for size in np.geomspace(_FIRST_STEP, _LAST_STEP, _STEPS):
         bases, slopes, floors = _constants(model) + model.term_offset, model.linear.copy(), {}
         for table in tables:
@@ -75,7 +79,7 @@ def coverage_bound(
         bound = min(bound, float(weights @ bases[goals]) + value)
         packed += len(ranked) + len(own)
         spent = sum(table.work for table in tables) + packed * (200_000 + 60 * len(values))
-        if spent > work or deadline.passed or not tables:
+        if bound <= enough or spent > work or deadline.passed or not tables:
             break
         weights = reweighed(weights, bases[goals] + slopes[goals] @ packing, 10 * size)
         for table in tables:

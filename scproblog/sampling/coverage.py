@@ -33,9 +33,9 @@ def is_coverage(model: GateModel) -> bool:
 class Part:
     """The terms of one sign in one row, and the sets drawn for them."""
 
-    def __init__(self, graph: Graph, row: int, nodes: Ints, weights: Floats) -> None:
+    def __init__(self, graph: Graph, row: int, roots: Ints, weights: Floats) -> None:
         self.row, self.weight = row, float(weights.sum())
-        self.roots, self.cumulative = graph.vertex[nodes], np.cumsum(weights) / self.weight
+        self.roots, self.cumulative = roots, np.cumsum(weights) / self.weight
         self.blocks: list[Block] = []
         self.drawn = self.always = self.covered = self.entries = 0
         self.work = 0.0
@@ -65,10 +65,10 @@ class CoverageSample:
         self.model, self._graph = model, Graph(model)
         self.taken = np.zeros(len(model.choices), bool)
         self.work = 0.0
-        terms = model.terms
+        terms, roots = model.terms, self._graph.term_vertex
         kinds = np.where(terms.row == EVIDENCE, -1, 2 * terms.row + (terms.weight < 0))
         self.parts = [
-            Part(self._graph, kind // 2, terms.node[kinds == kind], terms.weight[kinds == kind])
+            Part(self._graph, kind // 2, roots[kinds == kind], terms.weight[kinds == kind])
             for kind in np.flatnonzero(np.bincount(kinds[kinds >= 0])).tolist()
         ]
 

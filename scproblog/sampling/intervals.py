@@ -81,13 +81,16 @@ def share_margin(count: int, risk: float) -> float:
     return min(1.0, math.sqrt(math.log(2 / risk) / (2 * count)))
 
 
-def count_ceiling(count: float, risk: float) -> tuple[float, float]:
+def count_ceiling(count: float, risk: float, likely: float) -> tuple[float, float]:
     """A factor and an offset such that `expectation <= factor * total + offset`.
 
     The total is of independent quantities in [0, 1]. The line is tightest where it is `count`.
-    All lines hold together, at all sample sizes, so the data may pick the line and the size.
+    All lines hold together, at all sample sizes, so the data may pick the line and the size. Half
+    of the risk goes to the line for a `likely` count, which must not depend on the data.
     """
-    factors = _RATES / -np.expm1(-_RATES)
-    offsets = factors * math.log(len(_RATES) / risk) / _RATES
+    risks = np.append(np.full(len(_RATES), risk / 2 / len(_RATES)), risk / 2)
+    rates = np.append(_RATES, math.sqrt(2 * math.log(2 / risk) / likely))
+    factors = rates / -np.expm1(-rates)
+    offsets = -factors * np.log(risks) / rates
     best = np.argmin(factors * count + offsets)
     return float(factors[best]), float(offsets[best])

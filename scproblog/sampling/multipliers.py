@@ -12,8 +12,10 @@ from scproblog.arrays import Floats, Ints
 from scproblog.sampling.coverage import Part
 from scproblog.sampling.intervals import count_ceiling
 from scproblog.sampling.kernels import in_parallel, kernel
+from scproblog.sampling.measure import PRECISION
 from scproblog.sampling.reverse import Sets
 
+_MEMORY = 0.5  # of earlier packings, in the direction of a step
 _SHARES = 2  # of the blocks, each with its own slopes, so that threads need no locks
 
 
@@ -28,11 +30,18 @@ class Multipliers:
         self._slopes = np.zeros((_SHARES, len(part.sizes)))
         self._rest = float(part.always + sum(len(sets.cover) for sets in self._sets))
         sharing = max(block.sets_a_world for block in part.blocks)
-        factor, offset = count_ceiling(part.covered / sharing, risk)
+        factor, offset = count_ceiling(part.covered / sharing, risk, PRECISION**-2)
         self._scale, self._base = factor * part.set_weight, offset * sharing * part.set_weight
         for sets, hits in zip(self._sets, self._hits, strict=True):
             hits[:] = sets.cover / 2  # a full step from 0 then leads to the start
         self.step(np.zeros(len(part.sizes)), 1.0)
+        for hits in self._hits:
+            hits *= 2
+
+    @property
+    def at_strategy(self) -> float:
+        """No line is lower than this at the part's strategy."""
+        return self._base + self._scale * self.part.covered
 
     def line(self) -> tuple[float, Floats]:
         """An offset and the slopes."""
@@ -61,19 +70,21 @@ def _step(
     size: float,
     slopes: Floats,
 ) -> tuple[float, int]:
-    """Returns how much the multipliers rose in all, and the work. Leaves `hits` at 0."""
-    rise, work = 0.0, 2 * len(multipliers)
+    """Returns how much the multipliers rose in all, and the work. `hits` is a running mean."""
+    rise, work = 0.0, 3 * len(multipliers)
     for choice in packed:
         work += 3 * (sets.choice_start[choice + 1] - sets.choice_start[choice])
         for position in range(sets.choice_start[choice], sets.choice_start[choice + 1]):
-            hits[sets.of_choice[position]] += packing[choice]
+            hits[sets.of_choice[position]] += (1 - _MEMORY) * packing[choice]
     for index in range(len(multipliers)):
+        if hits[index] == 0 and multipliers[index] == 1:
+            continue
         before = float(multipliers[index])
         multipliers[index] = min(max(before + size * (1 - hits[index]), 0.0), 1.0)
-        hits[index], change = 0, float(multipliers[index]) - before
+        hits[index], change = _MEMORY * hits[index], float(multipliers[index]) - before
         if change:
             rise += change
-            work += 10 + 2 * (sets.start[index + 1] - sets.start[index])
+            work += 30 + 4 * (sets.start[index + 1] - sets.start[index])
             for member in range(sets.start[index], sets.start[index + 1]):
                 slopes[sets.members[member]] += change
     return rise, work

@@ -1,7 +1,6 @@
 """Reverse-reachable sets: for a random term in a random world, the choices that would prove it.
 
-A coverage program is a graph. Each gate is an arc from its one input that depends on choices, and
-its other inputs say in which worlds the arc is there. See Borgs et al., SODA 2014.
+See Borgs et al., SODA 2014.
 """
 
 import math
@@ -9,26 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats, Ints, offsets
-from scproblog.program.ground import CHOICE, TRUE
-from scproblog.sampling.kernels import Words, group_by, helper, kernel, random_word
+from scproblog.arrays import Floats, Ints, offsets
+from scproblog.sampling.arcs import Arcs, arcs_of
+from scproblog.sampling.kernels import Words, helper, kernel, random_word
 from scproblog.sampling.model import GateModel
 from scproblog.sampling.worlds import Worlds, block_words, unpack
 
 # Positions in the walk's `progress`.
 _DRAWN, _STORED, _ALWAYS, _STEPS = range(4)
-
-
-class Arcs(NamedTuple):
-    """The arcs into vertex v: certain ones from `start[2v]`, the rest from `start[2v + 1]`.
-
-    The first vertices are the choices. The next is the source of arcs that need no choice.
-    """
-
-    start: Ints
-    source: Ints
-    hazard: Floats  # the running sum of -log(1 - chance) before each arc
-    guards: Ints  # two nodes an arc that must hold in a sampled world; empty if no arc has any
 
 
 class Sets(NamedTuple):
@@ -52,33 +39,8 @@ class Block(NamedTuple):
 class Graph:
     def __init__(self, model: GateModel) -> None:
         self.model = model
-        gates, decided, always = model.gates, model.decided, len(model.choices)
-        fixed_terms = np.unique(model.terms.node[~decided[model.terms.node]])
-        inner = np.append(np.flatnonzero(decided & (model.kind != CHOICE)), fixed_terms)
-        self.vertex = np.full(len(decided), always, np.int32)
-        self.vertex[model.choices] = np.arange(always)
-        self.vertex[inner] = always + 1 + np.arange(len(inner))
-        self.size = always + 1 + len(inner)
-
-        used = decided[gates.head]
-        head = np.append(gates.head[used], fixed_terms.astype(np.int32))
-        inputs = np.full((2, len(head)), TRUE, np.int32)
-        inputs[0] = np.append(gates.left[used], fixed_terms)
-        inputs[1, : used.sum()] = np.abs(gates.right[used])
-        source = np.where(decided[inputs], self.vertex[inputs], always)
-        source = np.where(source[0] == always, source[1], source[0])
-        private, chance_of = _private_coins(model), np.ones(len(decided))
-        chance_of[model.coins.node] = model.coins.chance
-        chance_of[~private] = 1
-        chance = chance_of[inputs[0]] * chance_of[inputs[1]]
-        inputs[(decided | private)[inputs]] = TRUE
-
-        start, order = group_by(2 * self.vertex[head] + (chance < 1), 2 * self.size)
-        chance[chance == 1] = 0
-        hazard = np.append(0.0, np.cumsum(-np.log1p(-chance[order])))
-        self.guarded = bool((inputs != TRUE).any())
-        guards = inputs.T[order if self.guarded else order[:0]]
-        self.arcs = Arcs(start, source[order], hazard, np.ascontiguousarray(guards))
+        self.arcs, self.term_vertex = arcs_of(model)
+        self.size, self.guarded = len(self.arcs.start) // 2, bool(len(self.arcs.guards))
 
     @property
     def most_sets(self) -> float:
@@ -117,24 +79,6 @@ class Graph:
         return Block(sets, count, int(progress[_ALWAYS]), sharing, work)
 
 
-def _private_coins(model: GateModel) -> Bools:
-    """The nodes that are coins which one walk looks at only once.
-
-    The two directions of an edge may share a coin: by the time a walk could cross the second, it
-    has been at both ends.
-    """
-    gates, coins = model.gates, model.coins
-    readers, free = np.diff(gates.reader_start), np.zeros(model.node_count, bool)
-    free[coins.node] = ~(coins.follows | np.roll(coins.follows, -1))
-    free[model.terms.node] = False
-    twice = np.flatnonzero(free & (readers == 2))
-    both = gates.readers[[gates.reader_start[twice], gates.reader_start[twice] + 1]]
-    other_input = gates.left[both] + (gates.right[both] - twice)
-    private = free & (readers == 1)
-    private[twice] = (other_input == gates.head[both[::-1]]).all(axis=0)
-    return private
-
-
 @kernel
 def _walk(
     arcs: Arcs,
@@ -163,6 +107,7 @@ def _walk(
         stamp, end = progress[_DRAWN], start[progress[_STORED]]
         lane = lanes[stamp % len(lanes)] if len(arcs.guards) else 0
         queue[0], seen_by[roots[root]], front, back = roots[root], stamp, 0, 1
+        lot, drawn, tried = -1, 0.0, 0
         while front < back and seen_by[always] != stamp:
             vertex = queue[front]
             front += 1
@@ -179,7 +124,14 @@ def _walk(
                     counter += 1
                     wait = -math.log(_uniform(seed, counter))
                 source = arcs.source[arc]
-                if seen_by[source] != stamp and _guards_hold(arcs.guards, arc, value, lane):
+                if len(arcs.lot):
+                    if arcs.lot[arc] != lot:
+                        lot = arcs.lot[arc]
+                        drawn = _uniform(seed, (stamp << 32) + lot)
+                    there = arcs.stretch[arc, 0] < drawn <= arcs.stretch[arc, 1]
+                else:
+                    there = _guards_hold(arcs.guards, arc, value, lane)
+                if there and seen_by[source] != stamp:
                     seen_by[source] = stamp
                     if source < always:
                         members[end] = source
@@ -188,7 +140,8 @@ def _walk(
                         queue[back] = source
                         back += 1
                 arc += 1
-        progress[_STEPS] += front
+                tried += 1
+        progress[_STEPS] += front + max(tried - back - (end - start[progress[_STORED]]), 0) // 8
         if seen_by[always] == stamp:
             progress[_ALWAYS] += 1
         elif end > start[progress[_STORED]]:

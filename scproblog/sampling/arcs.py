@@ -6,7 +6,7 @@ the arc is there, and are found out in the cheapest way that is right:
 - A coin that a walk meets only once is the arc's *chance*.
 - A coin that several arcs share, or one of a disjunction, is a stretch of a *lot*: a random number
   that a walk computes wherever it meets it. Cascades in steps and linear thresholds are such.
-- Anything else is a *guard*, which is looked up in a sampled world. One guard makes all lots guards.
+- Anything else is a *guard*, which is looked up in a sampled world. Lots then are too.
 """
 
 from typing import NamedTuple

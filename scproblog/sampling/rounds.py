@@ -28,6 +28,7 @@ _EARLY_EFFORT = 0.04  # of a full measurement, for strategies that later rounds 
 _TRIES = 4  # a round, to meet the stochastic constraints on fresh worlds
 _WALKERS = 2  # fixed, so that the number of threads cannot change the answer
 _WALKER_BYTES = 200e6
+_NARROW, _MOST_RARITY = 16, 16  # the words of the first worlds, and how many times more at most
 _MOST_STRIPPED = 2000  # choices; starting from them all takes work that grows with their square
 
 
@@ -92,24 +93,36 @@ class Rounds:
     def _search_worlds(self, starts: list[Bools]) -> None:
         """Walkers explore on few worlds. More worlds then tell their close results apart."""
         model = self.model
-        widest = int(np.clip(4e6 / (len(model.gates.head) + 1), 32, 4096))
-        # Only the worlds in a tail count, so it takes more of them, and more work.
-        rarity = float(np.clip(0.5 / model.tail[model.tails].min(initial=1), 1, 16))
-        work = self._allowed(math.sqrt(rarity) * model.work(15_000, 1.5 * SECOND, 8 * SECOND))
-        narrow = int(16 * rarity)
-        widest = max(widest, 4 * narrow * (rarity > 1))
-        plan = [(narrow, 0.0), (narrow, 0.6), (math.isqrt(narrow * widest), 0.25), (widest, 0.15)]
+        work = model.work(15_000, 1.5 * SECOND, 8 * SECOND)
+        rarity = float(np.clip(0.5 / model.tail[model.tails].min(initial=1), 1, _MOST_RARITY))
         found = starts or [np.zeros(len(model.choices), bool)]
-        for number, (words, share) in enumerate(plan, 1):
-            search = self._walk(found, words, share * work, 0.3 * work * (number == 1))
-            last = number == len(plan) or self._out_of_time()
+        search = self._walk(found, int(_NARROW * rarity), 0.0, self._allowed(0.3 * work))
+        self._offer(search, 1.0 if self._out_of_time() else _EARLY_EFFORT, 0.0)
+        found.append(search.sample.taken.copy())
+        del search  # its worlds make room for the next
+        if self._out_of_time():
+            return
+        self.bound = monotone_bound(model, self.risk, self.search_end)
+        # Where few worlds count, as in a tail or a storm, it takes more of them, and more work.
+        rarity = min(max(rarity, self._relative_variance()), _MOST_RARITY)
+        work, narrow = self._allowed(math.sqrt(rarity) * work), int(_NARROW * rarity)
+        widest = int(np.clip(4e6 / (len(model.gates.head) + 1), 2 * narrow, 4096))
+        for words, share in (narrow, 0.6), (math.isqrt(narrow * widest), 0.25), (widest, 0.15):
+            search = self._walk(found, words, share * work, 0.0)
+            last = words == widest or self._out_of_time()
             self._offer(search, 1.0 if last else _EARLY_EFFORT, share * work)
             found.append(search.sample.taken.copy())
-            del search  # its worlds make room for the next
+            del search
             if last:
                 return
-            if number == 1:
-                self.bound = monotone_bound(model, self.risk, self.search_end)
+
+    def _relative_variance(self) -> float:
+        """Of the objective's terms in one world, as the best strategy's interval suggests."""
+        best = self.best
+        if best is None or not best.value[OBJECTIVE]:
+            return 0.0
+        margin = (best.high - best.low)[OBJECTIVE] / (2 * best.value[OBJECTIVE])
+        return float(margin**2 * best.accepted / (2 * math.log(2 / self.risk)))
 
     def _walk(self, found: list[Bools], words: int, work: float, opening: float) -> IteratedGreedy:
         """Search on from the best of `found`, and add to it. Returns a search at its best.

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         most_probable_queries,
     )
     from scproblog.learning import learn
+    from scproblog.lifted.theories import ModelCount, Theory
     from scproblog.modelling import Expression, Literal, LiteralArray, Model, Result
     from scproblog.modelling.distribution import Distribution
     from scproblog.modelling.result import ConstraintValue
@@ -56,6 +57,7 @@ __all__ = [
     "LiteralArray",
     "Marginals",
     "Model",
+    "ModelCount",
     "Options",
     "Progress",
     "Result",
@@ -63,6 +65,7 @@ __all__ = [
     "Semiring",
     "Status",
     "Stop",
+    "Theory",
     "TheoryCompression",
     "Totals",
     "UnsupportedError",
@@ -110,6 +113,7 @@ _EXPORTS = {
         "most_probable_queries",
     ),
     "learning": ("learn",),
+    "lifted.theories": ("ModelCount", "Theory"),
     "modelling": ("Expression", "Literal", "LiteralArray", "Model", "Result"),
     "modelling.distribution": ("Distribution",),
     "modelling.result": ("ConstraintValue",),

@@ -10,9 +10,9 @@ from scproblog.circuit.semirings import LOG_PROBABILITY
 from scproblog.cli import asking, solving
 from scproblog.errors import InputError, Location
 from scproblog.files import Family, kind_of
-from scproblog.inference import Inference, infer
-from scproblog.inference.answers import aligned
+from scproblog.inference import Inference, infer, most_probable_queries
 from scproblog.modelling import Model
+from scproblog.modelling.display import aligned
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a program, a Bayesian network (BIF, BIFXML, NET, XDSL or UAI), "
         "or a first-order theory (.wfomcs or .mln)",
     )
+    add("more", nargs="*", metavar="MORE", help="further files of the same program")
     add("--allow-python", action="store_true", help="let the program import and run Python files")
     asking.add_question_arguments(parser, "none")
     add(
@@ -56,10 +57,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add(
         "--task",
-        choices=("marginals", "log", "mpe", "count"),
+        choices=("marginals", "log", "mpe", "map", "count"),
         default="marginals",
         help="probabilities (the default), their logarithms, the most probable explanation, "
-        "or the number of possible worlds",
+        "the most probable values of the queries, or the number of possible worlds",
     )
     solving.add_limit_arguments(parser)
     solving.add_sampling_arguments(parser)
@@ -88,6 +89,8 @@ def _ask(model: Model, evidence: dict, arguments: Namespace, settings: dict) -> 
             message = "there is nothing to report; add query(ATOM). or --query ATOM"
             raise InputError(message, Location(arguments.file))
         return answer
+    if arguments.task == "map":
+        return most_probable_queries(model, *question, **settings)
     inference = Inference(model, **settings)
     if arguments.task == "mpe":
         return inference.most_probable(*question)

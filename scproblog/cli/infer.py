@@ -67,7 +67,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    kind = kind_of(arguments.file)
+    kind = None if arguments.more else kind_of(arguments.file)  # only programs come in parts
     with solving.live_progress() as progress:
         settings = {"progress": progress, **solving.options_of(arguments)}
         if kind is not None and kind.family is Family.BAYESIAN:

@@ -11,7 +11,7 @@ from typing import Unpack
 from scproblog.errors import InputError, LimitError
 from scproblog.files import StrPath
 from scproblog.inference.conflict import diagnose
-from scproblog.inference.once import _settle
+from scproblog.inference.once import settle
 from scproblog.inference.question import (
     AllDecisions,
     Evidence,
@@ -76,7 +76,7 @@ def most_probable_queries(
     if not problem.query_names:
         raise InputError("there is nothing to assign; add query(ATOM). or --query ATOM")
     taken = taken_by(problem.program, strategy)
-    settled, log_settled = _settle(problem, taken)
+    settled, log_settled = settle(problem, taken)
     guessing = _guessing(settled)
     with runner.catching_stops():
         possible = log_settled > -math.inf

@@ -59,7 +59,7 @@ def infer(
     grounding = as_model(source).grounding([*texts_of(evidence), *patterns], runner)
     problem = with_queries(with_evidence(grounding, evidence), grounding, patterns)
     taken = taken_by(problem.program, strategy)
-    settled, log_settled = _settle(problem, taken)
+    settled, log_settled = settle(problem, taken)
     outcome = runner.ask(Infer(settled)) if log_settled > -np.inf else Outcome(Status.INFEASIBLE)
     if outcome.status is Status.INFEASIBLE:
         raise diagnose(problem, taken, runner)
@@ -71,7 +71,7 @@ def infer(
     return Marginals(named, log_evidence, outcome.estimate, reason, runner.seconds)
 
 
-def _settle(problem: Problem, taken: Bools) -> tuple[Problem, float]:
+def settle(problem: Problem, taken: Bools) -> tuple[Problem, float]:
     """An equal problem with no decisions or evidence on coins, and the latter's logarithm."""
     program = problem.program
     chances = chances_under(program, taken)
@@ -91,8 +91,9 @@ def _settle(problem: Problem, taken: Bools) -> tuple[Problem, float]:
         group=np.where(is_choice, NO_GROUP, program.group),
         choice_names=(),
         origins={},
+        whole_numbers={},
     )
     derived = tuple(seen for seen in problem.evidence if program.kind[abs(seen.literal)] == ATOM)
     queries = WeightedSum(problem.query_literals, np.ones(len(problem.query_literals)))
     problem = replace(problem, program=settled, objective=queries, constraints=(), evidence=derived)
-    return problem, logarithm
+    return replace(problem, criterion=None), logarithm

@@ -4,6 +4,7 @@ import gzip
 import os
 import re
 import zlib
+from contextlib import suppress
 from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from scproblog.errors import InputError, Location
 
 StrPath = str | os.PathLike[str]
 
-_HEAD_BYTES = 4096
+_HEAD_BYTES = 65536
 
 
 class Family(Enum):
@@ -53,7 +54,13 @@ PAJEK = Kind(
     ".paj .pajek",
     _LEADING_COMMENTS + rb"(?i:\*(network|vertices))",
 )
-MATRIX_MARKET = Kind("a Matrix Market file", Family.GRAPH, ".mtx .mm", rb"%%MatrixMarket matrix")
+# Some archives damage the banner of their .mtx files, which are then read as lists of edges.
+MATRIX_MARKET = Kind("a Matrix Market file", Family.GRAPH, "", rb"%%MatrixMarket matrix")
+NETWORKX_EDGES = Kind(
+    "a networkx edge list",
+    Family.GRAPH,
+    start=rb"(#\s.*\n)*+[^\s(){}%:]+[ ,\t][^\s(){}]+[ ,\t]\{('.*)?\}\r?(\n|\Z)",
+)
 _GZIP = Kind("a gzip archive", start=rb"\x1f\x8b\x08", remedy=_UNPACK)
 
 # The first that matches counts. No pattern may match the start of a valid program or table.
@@ -85,6 +92,8 @@ _KINDS = (
     GML,
     PAJEK,
     MATRIX_MARKET,
+    NETWORKX_EDGES,
+    Kind("an adjacency list", None, ".adjlist .metis .sif", remedy="write one edge a row"),
     Kind("an XMLBIF file", Family.BAYESIAN, ".bifxml .xmlbif", rb"(?s)\s*(<.*)?<BIF\b"),
     Kind("an XDSL file", Family.BAYESIAN, ".xdsl", _XML + rb"smile\b"),
     Kind("a BIF file", Family.BAYESIAN, ".bif", _LEADING_COMMENTS + rb"network\s[^{(\n]*\s*\{"),
@@ -113,35 +122,44 @@ _KINDS = (
     Kind("a MiniZinc model", None, ".mzn .dzn .fzn"),
     Kind("Python code", None, ".py"),
     Kind("a program", Family.PROGRAM, ".pl .plp .problog"),
-    Kind("a table", Family.TABLE, ".csv .tsv .edges .edgelist"),
+    Kind("a table", Family.TABLE, ".csv .tsv .edges .edgelist .mtx"),
 )
 # Less telling than a suffix, and so tried last.
 _VAGUE_KINDS = (
     Kind("an Excel workbook", start=rb"\xd0\xcf\x11\xe0", remedy=_SHEET),
     Kind("a zip archive", start=rb"PK\x03\x04", remedy=_UNPACK),
     Kind("an XML file", start=rb"\s*<\?xml\b"),
-    Kind("a binary file", start=rb"(?s)(?!\xff\xfe|\xfe\xff).*?(\0\0|[\x01-\x08].*[\x0e-\x19])"),
+    Kind("a binary file", start=rb"(?s)(?!\xff\xfe|\xfe\xff).{,999}?(\0\0|[\1-\7].{,99}[\16-\31])"),
     Kind("a table", Family.TABLE, start=_LEADING_COMMENTS + _ROW + rb"{2,}+[\w ,;\t.-]*\Z"),
+    Kind("a Hugin NET file", Family.BAYESIAN, ".net"),
 )
+
+
+def head_of(path: StrPath) -> bytes | None:
+    """The start of a file. None if it cannot be read, or as a pipe only once."""
+    with suppress(OSError, EOFError, zlib.error):
+        if os.path.isfile(path):
+            with (gzip.open if os.fspath(path).lower().endswith(".gz") else open)(
+                path, "rb"
+            ) as file:
+                return file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+    return None
 
 
 def kind_of(path: StrPath) -> Kind | None:
     """What a file is, or what it holds if its name ends in `.gz`. None if nothing tells."""
-    name = os.fspath(path).lower()
-    if not os.path.isfile(path):  # a pipe can be read only once
+    if (head := head_of(path)) is None:
         return None
-    try:
-        with (gzip.open if name.endswith(".gz") else open)(path, "rb") as file:
-            head = file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
-    except (OSError, EOFError, zlib.error):
-        return None  # its reader will say why it cannot be read
-    suffix = Path(name.removesuffix(".gz")).suffix
+    suffix = Path(os.fspath(path).lower().removesuffix(".gz")).suffix
 
     def by_start(*kinds: Kind) -> Kind | None:
         return next((kind for kind in kinds if kind.start and re.match(kind.start, head)), None)
 
-    by_suffix = next((kind for kind in _KINDS if suffix in kind.suffixes.split()), None)
-    return by_start(_GZIP, *_KINDS) or by_suffix or by_start(*_VAGUE_KINDS)
+    def by_suffix(*kinds: Kind) -> Kind | None:
+        return next((kind for kind in kinds if suffix in kind.suffixes.split()), None)
+
+    clear = by_start(_GZIP, *_KINDS) or by_suffix(*_KINDS)
+    return clear or by_start(*_VAGUE_KINDS) or by_suffix(*_VAGUE_KINDS)
 
 
 def refuse_other_kinds(path: StrPath, *wanted: Family, gzipped: bool = True) -> Kind | None:

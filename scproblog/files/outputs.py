@@ -5,57 +5,68 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from scproblog.errors import InputError, Location
 from scproblog.files.kinds import StrPath
+from scproblog.files.loads import with_loaded_files
 
 
 def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None]) -> None:
-    """Refuse, before the work is done, paths that cannot be written or would destroy a file."""
-    claimed = [path for path in inputs if path is not None]
-    for output in outputs:
-        if output is None or _is_device(output):
-            continue
-        if any(same_file(output, other) for other in claimed):
+    """Refuse, before the work is done, paths that cannot be written or would destroy a file.
+
+    The files that a program among the inputs loads are inputs too.
+    """
+    files = [output for output in outputs if output is not None and not _is_device(output)]
+    read = [path for path in inputs if path is not None]
+    if any(map(os.path.exists, files)):
+        read = [loaded for path in read for loaded in with_loaded_files(path)]
+    claimed = set(map(identity, read))
+    for output in files:
+        if identity(output) in claimed:
             cause = "this command also reads or writes that file; choose another path"
             raise InputError(cause, Location(os.fspath(output)))
-        if _open_descriptor(output) is None:  # which takes any number of outputs in turn
+        if not is_stream(output):  # which takes any number of outputs in turn
             with _writing(output):
                 _require_writable(Path(os.path.realpath(output)))
-            claimed.append(output)
+            claimed.add(identity(output))
 
 
-def same_file(first: StrPath, second: StrPath) -> bool:
-    """Also through links of either kind, and where the file system ignores case."""
-    try:
-        return os.path.samefile(first, second)
-    except OSError:
-        return os.path.realpath(first) == os.path.realpath(second)
+def identity(path: StrPath) -> Hashable:
+    """What all names of a file share: through links, and where the file system ignores case."""
+    real = os.path.realpath(path)
+    with suppress(OSError):
+        status = os.stat(real)
+        return status.st_dev, status.st_ino
+    return real
+
+
+def is_stream(path: StrPath) -> bool:
+    """A device, a pipe, or a file that the shell has opened for this process, as `>> log` does."""
+    return _is_device(path) or _open_descriptor(path) is not None
 
 
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, whose content `path` gets if the block succeeds.
 
-    A file keeps its mode, owner and links. A device, a pipe or a file that the shell has opened
-    for this process, as `>> log` does, is written to where it stands.
+    A file keeps its mode, owner and links. A stream is written to where it stands.
     """
     descriptor, target = _open_descriptor(path), Path(os.path.realpath(path))
-    is_stream = descriptor is not None or _is_device(path)
+    streams = is_stream(path)
     with _writing(path):
-        if not is_stream:
+        if not streams:
             _require_writable(target)
             target.parent.mkdir(parents=True, exist_ok=True)
-        beside = not is_stream and os.access(target.parent, os.W_OK)
+        beside = not streams and os.access(target.parent, os.W_OK)
         with tempfile.TemporaryDirectory(
             prefix=".", dir=target.parent if beside else None
         ) as folder:
             scratch = Path(folder, Path(path).name)
             yield scratch
-            if is_stream:
+            if streams:
                 sys.stdout.flush()
                 _copy(
                     scratch,

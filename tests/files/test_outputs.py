@@ -77,6 +77,16 @@ def test_an_input_is_refused_under_any_of_its_names(old, tmp_path):
         check_outputs([tmp_path / "new", tmp_path / "new"], [])
 
 
+@pytest.mark.parametrize(
+    "load", [":- consult(data).", ":- [other, 'data.pl'].", "a :- consult([data]).", ":- [middle]."]
+)
+def test_a_file_that_a_program_loads_is_an_input(load, tmp_path):
+    for name, text in {"main": load, "middle": ':- use_module("data").', "data": "b."}.items():
+        (tmp_path / f"{name}.pl").write_text(text)
+    with pytest.raises(InputError, match="also reads or writes"):
+        check_outputs([tmp_path / "data.pl"], [tmp_path / "main.pl"])
+
+
 def test_a_path_that_cannot_be_a_file_is_refused(old, tmp_path):
     (tmp_path / "loop").symlink_to(tmp_path / "loop")
     for path in (tmp_path, old / "below", tmp_path / "loop"):

@@ -8,10 +8,9 @@ from decimal import Decimal
 POINT, COMMA = ".", ","
 _CURRENCIES = "$€£¥ "
 
-# pandas writes 1.0 for 1 in any column that has a gap.
 YES_OR_NO = {
-    **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "1,0", "x"), True),
-    **dict.fromkeys(("no", "n", "false", "f", "0", "0.0", "0,0"), False),
+    **dict.fromkeys(("yes", "y", "true", "t", "1", "x"), True),
+    **dict.fromkeys(("no", "n", "false", "f", "0"), False),
 }
 
 
@@ -39,6 +38,22 @@ def readings(text: str, percent: bool = False) -> dict[str, float]:
             number = Decimal(f"{sign}0{digits}.{fraction}{exponent}")
             values[mark] = float(number.scaleb(-2) if percent or percent_sign else number)
     return values
+
+
+def number(text: str) -> float:
+    """A number on its own, where a point marks decimals. Raises ValueError for anything else."""
+    values = readings(text)
+    if COMMA in text and len(set(values.values())) > 1:
+        raise ValueError(f"{text!r} may have decimals or thousands")
+    return next(iter(values.values())) if values else float(text)
+
+
+def truth(text: str) -> bool | None:
+    """Yes or no in any case, or 1 or 0 written as any number. None for anything else."""
+    if text.casefold() in YES_OR_NO:
+        return YES_OR_NO[text.casefold()]
+    values = set(readings(text).values())
+    return True if 1 in values else False if 0 in values else None
 
 
 def decimal_mark(cells: Iterable[dict[str, float]], usual: str | None) -> str | None:

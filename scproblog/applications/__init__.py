@@ -1,10 +1,11 @@
 """Three problems on networks. Each has a function that solves it and a class that holds it."""
 
-from scproblog.applications.application import Application, Highlights, require_goal, solve_in_time
+from scproblog.applications.application import Application, Highlights
 from scproblog.applications.compression import TheoryCompression, theory_compression
 from scproblog.applications.grid import GridReliability, grid_reliability
 from scproblog.applications.marketing import ViralMarketing, viral_marketing
 from scproblog.applications.network import Network
+from scproblog.applications.running import require_goal, solve_in_time
 
 __all__ = [
     "Application",

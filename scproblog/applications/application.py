@@ -1,33 +1,42 @@
 """What the applications share: a model on a network, its bounds, and its text as a program."""
 
 import math
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from numbers import Real
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from scproblog.applications.network import Network
+from scproblog.applications.plans import Plan, decisions_of
 from scproblog.arrays import Floats, Ints
-from scproblog.clock import Deadline
-from scproblog.errors import InputError, LimitError
+from scproblog.errors import InputError
 from scproblog.files import StrPath, replacing
 from scproblog.language.names import quote
 from scproblog.modelling import Expression, LiteralArray, Model, Result
-from scproblog.options import Options
-from scproblog.outcome import Status, Stop
+from scproblog.options import EvaluateOptions
+from scproblog.runtime.runner import OnProgress
 
 
 @dataclass(frozen=True)
 class Total:
-    """A weighted sum, in the model and as the element of a block in the written program."""
+    """A weighted sum, in the model and as a block of the written program."""
 
     label: str
     expression: Expression
     element: str
+    criterion: str = ""
+
+    @property
+    def block(self) -> str:
+        return f"{self.criterion}{{ {self.element} }}"
+
+    def in_tail(self, level: float) -> "Total":
+        """Its mean over the worst `1 - level` of the worlds."""
+        raise InputError("a model in Python cannot state a CVaR")
 
 
 def _no_indices() -> Ints:
@@ -45,6 +54,8 @@ class Highlights:
     chosen_edges: Ints = field(default_factory=_no_indices)
     sources: Ints = field(default_factory=_no_indices)
     source_label: str = ""
+    new_edges: Ints = field(default_factory=_no_indices)
+    edge_labels: Mapping[int, str] = field(default_factory=dict)
 
 
 class Application(ABC):
@@ -59,11 +70,14 @@ class Application(ABC):
     """
 
     title: str
+    decisions: LiteralArray
+    costs: Floats
+    _names: list[str]  # of the decisions
 
-    def __init__(self, network: Network, names: Sequence[str], costs: Floats) -> None:
-        self.network, self.costs = network, costs
-        self.model = Model()
-        self.decisions: LiteralArray = self.model.decisions(names)
+    def __init__(self, network: Network) -> None:
+        self.network, self.model = network, Model()
+        # A choice that stands for taking none of some others, which users neither give nor see.
+        self._idle: dict[str, list[str]] = {}
         self._objective: tuple[str, Total]
         self._cost: Total
         self._bounds: dict[str, str] = {}
@@ -73,9 +87,21 @@ class Application(ABC):
         """What the objective measures, in a few words."""
         return self._objective[1].label
 
-    def solve(self, **options: Any) -> Result:
+    def solve(self, *, start: Plan | None = None, **options: Any) -> Result:
         """Takes the options of `Model.solve`, other than the budget."""
-        return self.model.solve(**options)
+        known = None if start is None else self._strategy(start)
+        return self._without_idle(self.model.solve(start=known, **options))
+
+    def evaluate(
+        self,
+        strategy: Plan,
+        *,
+        progress: OnProgress | None = None,
+        **options: Unpack[EvaluateOptions],
+    ) -> Result:
+        """What a plan achieves: the names of its decisions, a table of them, or a result."""
+        taken = self._strategy(strategy)
+        return self._without_idle(self.model.evaluate(taken, progress=progress, **options))
 
     def set_budget(self, budget: float) -> None:
         """Bound the total cost of the decisions taken."""
@@ -86,7 +112,7 @@ class Application(ABC):
         direction, total = self._objective
         with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
             file.writelines(f"{line}\n" for line in self._rules())
-            file.write(f"\n#{direction} {{ {total.element} }}.\n")
+            file.write(f"\n#{direction} {total.block}.\n")
             file.writelines(f"{block}\n" for block in self._bounds.values())
             file.writelines(f"{line}\n" for line in self._facts())
 
@@ -117,22 +143,37 @@ class Application(ABC):
 
     def _bound(self, name: str, total: Total, **side: float) -> None:
         """Add or change a constraint, whose one bound is given as `lower` or `upper`."""
-        (value,) = side.values()
-        if not (isinstance(value, Real) and 0 <= value < math.inf):
-            raise InputError(f"the {name} must be a number, 0 or more, not {value!r}")
+        value = as_amount(next(iter(side.values())), f"the {name}")
         if name in self._bounds:
             self.model.set_bounds(name, **side)
         else:
             self.model.add(total.expression.between(**side), name)
-        block = f"{{ {total.element} }}"
-        self._bounds[name] = (
-            f"{term(value)} {block}." if "lower" in side else f"{block} {term(value)}."
-        )
+        words = [term(value), total.block]
+        self._bounds[name] = " ".join(words if "lower" in side else reversed(words)) + "."
 
-    def _spread(self, reached: LiteralArray, passable: LiteralArray) -> None:
+    def _spread(self, earlier: LiteralArray, later: LiteralArray, passable: LiteralArray) -> None:
         """Whatever has reached one end of a passable edge reaches the other."""
         for tails, heads in self.network.directions():
-            self.model.rules(reached[heads], reached[tails], passable)
+            self.model.rules(later[heads], earlier[tails], passable)
+
+    def _spellings(self) -> dict[str, str]:
+        """Each way to write a decision, with its name."""
+        return {name: name for name in chain(self._names, self._idle)}
+
+    def _strategy(self, plan: Plan) -> set[str]:
+        taken = set(decisions_of(plan, self._spellings()))
+        for idle, rivals in self._idle.items():
+            if len(both := [name for name in (idle, *rivals) if name in taken]) > 1:
+                raise InputError(f"the strategy takes both {both[0]!r} and {both[1]!r}; drop one")
+            taken.update(both or [idle])
+        return taken
+
+    def _without_idle(self, result: Result) -> Result:
+        if not self._idle or not result.decisions:
+            return result
+        order = dict.fromkeys(chain(self._names, result.decisions))
+        decisions = {name: result.decisions[name] for name in order if name not in self._idle}
+        return replace(result, decisions=decisions, top=tuple(map(self._without_idle, result.top)))
 
     def _taken(self, result: Result, names: Sequence[str]) -> Ints:
         return np.flatnonzero([result.decisions.get(name, False) for name in names])
@@ -141,29 +182,16 @@ class Application(ABC):
         return np.array([result.probabilities.get(node, math.nan) for node in self.network.nodes])
 
 
-def solve_in_time(build: Callable[..., Application], **options: Any) -> Result:
-    """Call `build(deadline=...)` and solve what it returns, both under the one time limit."""
-    began = time.monotonic()
-    deadline = Deadline.after(Options(time_limit=options.get("time_limit")).time_limit)
-    try:
-        application = build(deadline=deadline)
-        if not (remaining := deadline.remaining):
-            raise LimitError("the time limit passed while reading")
-    except LimitError as error:
-        seconds = dict.fromkeys(("read", "total"), time.monotonic() - began)
-        return Result(Status.UNKNOWN, Stop.TIME_LIMIT, reason=str(error), seconds=seconds)
-    read = time.monotonic() - began
-    result = application.solve(
-        **options | {"time_limit": remaining if remaining < math.inf else None}
-    )
-    seconds = {"read": read, **result.seconds, "total": time.monotonic() - began}
-    return replace(result, seconds=seconds)
+def as_amount(value: object, what: str) -> float:
+    if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
+        raise InputError(f"{what} must be a number, 0 or more, not {value!r}")
+    return float(value)
 
 
-def require_goal(**goals: object) -> None:
-    """With no bound at all, the answer would be to choose everything."""
-    if all(goal is None or goal == {} for goal in goals.values()):
-        raise InputError(f"nothing limits the choice; give a {' or a '.join(goals)}")
+def as_chance(value: object, what: str) -> float:
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise InputError(f"{what} must be a number from 0 to 1, not {value!r}")
+    return float(value)
 
 
 def term(value: Any) -> str:

@@ -2,25 +2,26 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from scproblog.applications.application import (
-    Application,
-    Highlights,
-    Total,
-    facts,
-    require_goal,
-    solve_in_time,
+from scproblog.applications.application import Application, Highlights, Total, facts
+from scproblog.applications.edges import (
+    EDGE_NAME,
+    SOURCE,
+    TARGET,
+    edge_columns,
+    read_edges,
+    without_repeats,
 )
-from scproblog.applications.network import EDGE_NAME, PROBABILITY, SOURCE, TARGET, read_network
+from scproblog.applications.influence import edge_chances, probability_column
+from scproblog.applications.reading import Reader, ReadingOptions
+from scproblog.applications.running import build_and_solve
 from scproblog.arrays import Bools, Ints
-from scproblog.clock import NEVER, Deadline
 from scproblog.errors import InputError, Location
 from scproblog.modelling import LiteralArray, Result
-from scproblog.notation import YES_OR_NO
-from scproblog.tables import Column, Source, Table, read_table
+from scproblog.tables import Column, Source, Table, opened
 
 PAIRS = (
     SOURCE,
@@ -29,33 +30,14 @@ PAIRS = (
     Column("wanted", ("kind", "type", "label", "status", "class")),
     Column("unwanted"),
 )
-_WANTED = {**YES_OR_NO, "wanted": True, "unwanted": False, "positive": True, "negative": False}
+_WANTED = {"wanted": True, "unwanted": False, "positive": True, "negative": False}
 
 
 def theory_compression(
-    edges: Source,
-    pairs: Source,
-    budget: float | None = None,
-    *,
-    undirected: bool = False,
-    target: float | None = None,
-    cap: float | None = None,
-    most_edges: bool = False,
-    **options: Any,
+    edges: Source, pairs: Source, budget: float | None = None, **keywords: Any
 ) -> Result:
-    """Solve a `TheoryCompression` problem, with the options of `Model.solve`."""
-    require_goal(budget=budget, target=target, cap=cap)
-    build = partial(
-        TheoryCompression,
-        edges,
-        pairs,
-        budget,
-        undirected=undirected,
-        target=target,
-        cap=cap,
-        most_edges=most_edges,
-    )
-    return solve_in_time(build, **options)
+    """Takes the keywords of `TheoryCompression` and of `Model.solve`, or a `strategy` to score."""
+    return build_and_solve(partial(TheoryCompression, edges, pairs, budget=budget), keywords)
 
 
 class TheoryCompression(Application):
@@ -70,7 +52,9 @@ class TheoryCompression(Application):
     budget
         The most edges to keep.
     undirected
-        Each edge works both ways, with one coin. An undirected graph implies it.
+        Each edge works both ways, with one coin. A graph or file that says so implies it.
+    probability
+        A number for all edges, in place of the table's own.
     target
         The sum over the wanted pairs to reach with the fewest edges.
     cap
@@ -93,14 +77,17 @@ class TheoryCompression(Application):
         budget: float | None = None,
         *,
         undirected: bool = False,
+        probability: float | None = None,
         target: float | None = None,
         cap: float | None = None,
         most_edges: bool = False,
-        deadline: Deadline = NEVER,
+        **reading: Unpack[ReadingOptions],
     ) -> None:
-        network = read_network(edges, [PROBABILITY, EDGE_NAME], undirected, deadline)
-        self._chances = network.table.probabilities("probability")
-        table = read_table(pairs, PAIRS, name="pairs", deadline=deadline)
+        columns = edge_columns(probability_column(probability), EDGE_NAME)
+        reader, edges = Reader(reading, edges=columns, pairs=PAIRS), opened(edges, "edges")
+        network = without_repeats(read_edges(edges, reader, undirected), edges, takes_names=True)
+        self._chances = edge_chances(network, probability)
+        table = reader.read("pairs", pairs)
         ends = network.find(table, "source"), network.find(table, "target")
         self._weights, self._wanted = table.numbers("weight", 1, lowest=0), _wanted(table)
         if cap is not None and self._wanted.all():
@@ -110,9 +97,11 @@ class TheoryCompression(Application):
             raise InputError("the table has no wanted pairs", Location(table.origin))
         self._pair_names = network.pair_names(*ends)
         self._origins, self._goals = ends if network.directed else from_few_origins(*ends)
-        network.require_room(copies=len(np.unique(self._origins)))
+        network.require_room(len(np.unique(self._origins)), "nodes that start pairs")
 
-        super().__init__(network, network.edge_names, np.ones(len(self._chances)))
+        super().__init__(network)
+        self._names, self.costs = network.edge_names, np.ones(len(self._chances))
+        self.decisions = self.model.decisions(self._names)
         self.connected = self._state_connections()
         self.model.query(self.connected, self._pair_names)
         kept = Total("edges kept", self.decisions.sum(), "keep(E) => 1 :- edge(E, _, _, _).")
@@ -131,7 +120,8 @@ class TheoryCompression(Application):
         reached = model.atoms(len(origins) * size)
         for copy, origin in enumerate(origins.tolist()):
             model.rule(reached[copy * size + origin])
-            self._spread(reached[copy * size : (copy + 1) * size], live)
+            own = reached[copy * size : (copy + 1) * size]
+            self._spread(own, own, live)
         return reached[copy_of_pair * size + self._goals]
 
     def _total(self, pairs: Bools, kind: str) -> Total:
@@ -150,6 +140,10 @@ class TheoryCompression(Application):
             sources=np.unique(self._origins),
             source_label="start of pairs",
         )
+
+    def _spellings(self) -> dict[str, str]:
+        by_ends = {name: self._names[edge] for name, edge in self.network.by_ends().items()}
+        return by_ends | super()._spellings()
 
     def _rules(self) -> Iterator[str]:
         yield "% Theory compression: an edge is live if it is kept and turns out to exist.\n"

@@ -1,8 +1,9 @@
-"""Grid reliability: which lines to strengthen, so that most demand stays connected."""
+"""Grid reliability: which lines and nodes to strengthen, so that most demand stays connected."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -10,73 +11,79 @@ from scproblog.applications.application import (
     Application,
     Highlights,
     Total,
+    as_amount,
+    as_chance,
     facts,
-    require_goal,
-    solve_in_time,
+    term,
 )
-from scproblog.applications.network import (
-    EDGE_NAME,
-    NODE,
-    NodeTable,
-    read_network,
-    read_nodes,
+from scproblog.applications.edges import EDGE_NAME, edge_columns, read_edges
+from scproblog.applications.network import Network
+from scproblog.applications.nodes import NODE, NodeTable, read_nodes
+from scproblog.applications.parts import (
+    AFTER,
+    AS_IS,
+    BEFORE,
+    COST,
+    UPGRADE,
+    Upgrades,
+    read_upgrades,
 )
+from scproblog.applications.plans import upgrade_name
+from scproblog.applications.reading import Reader, ReadingOptions
+from scproblog.applications.running import build_and_solve
+from scproblog.applications.storms import STORMS, Weather, read_storms
 from scproblog.arrays import Bools, Floats
-from scproblog.clock import NEVER, Deadline
 from scproblog.errors import InputError, Location
-from scproblog.modelling import Result
-from scproblog.notation import YES_OR_NO
-from scproblog.tables import Column, Source, is_graph
+from scproblog.modelling import LiteralArray, Result
+from scproblog.tables import Column, GraphRows, Source, Table, opened
 
-LINES = (
-    Column(
-        "before",
-        ("probability", "p", "survival", "p_before", "probability_before", "survival_before"),
-        probability=True,
-    ),
-    Column(
-        "after",
-        ("strengthened", "reinforced", "p_after", "probability_after", "survival_after"),
-        probability=True,
-    ),
-    Column("cost", ("costs", "price")),
-    EDGE_NAME,
-)
+LINES = edge_columns(BEFORE, AFTER, COST, EDGE_NAME, UPGRADE, directed=False)
 BUSES = (
     NODE,
     Column("producer", ("is_producer", "generator", "role", "type", "kind")),
     Column("demand", ("load", "weight", "value")),
+    BEFORE,
+    AFTER,
+    COST,
+    UPGRADE,
 )
-_ROLES = {**YES_OR_NO, "producer": True, "generator": True, "consumer": False, "load": False}
+_ROLES = {"producer": True, "generator": True, "consumer": False, "load": False}
+_SERVED = "powered(N) => Demand :- node(N, Demand)."
+_LOST = "\\+" + _SERVED
 
 
 def grid_reliability(
-    lines: Source,
-    nodes: Source | None = None,
-    budget: float | None = None,
-    *,
-    target: float | None = None,
-    **options: Any,
+    lines: Source, nodes: Source | None = None, budget: float | None = None, **keywords: Any
 ) -> Result:
-    """Solve a `GridReliability` problem, with the options of `Model.solve`."""
-    require_goal(budget=budget, target=target)
-    return solve_in_time(partial(GridReliability, lines, nodes, budget, target=target), **options)
+    """Takes the keywords of `GridReliability` and of `Model.solve`, or a `strategy` to score."""
+    if budget is None and keywords.get("caps") and keywords.get("strategy") is None:
+        keywords = {"cheapest": True} | keywords
+    return build_and_solve(partial(GridReliability, lines, nodes, budget=budget), keywords)
 
 
 class GridReliability(Application):
-    """The lines to strengthen so that the most demand is expected to reach a producer.
+    """The works after which the most demand is expected to reach a producer.
 
     Parameters
     ----------
     lines
         `source`, `target`, the chance of survival `before` and `after` strengthening, and
-        optionally `cost` and `name`. Lines work both ways.
+        optionally `cost`, `name` and `upgrade`. Lines work both ways.
     nodes
-        `node`, `producer` and optionally `demand`. By default, the attributes of a graph's nodes.
+        `node`, `producer`, and optionally `demand`, `before`, `after`, `cost` and `upgrade`.
+        By default, the attributes of a graph's nodes.
     budget
         The most that strengthening may cost.
     target
-        The expected demand to serve at the least cost.
+        The demand to serve at the least cost: on average, or with `cvar` in the worst worlds.
+    storms
+        `storm`, `probability`, and a `severity` or the survival of lines and nodes.
+    cvar
+        Minimise the mean lost demand in the worst `1 - cvar` of the worlds.
+    caps
+        For a demand, the highest chance of losing more than that.
+    cheapest
+        Minimise the cost that meets the bounds, as a target does.
 
     Attributes
     ----------
@@ -93,98 +100,215 @@ class GridReliability(Application):
         budget: float | None = None,
         *,
         target: float | None = None,
-        deadline: Deadline = NEVER,
+        storms: Source | None = None,
+        cvar: float | None = None,
+        caps: Mapping[float, float] | None = None,
+        cheapest: bool = False,
+        **reading: Unpack[ReadingOptions],
     ) -> None:
-        if nodes is None and not is_graph(lines):
-            raise InputError("a grid needs a table of nodes that says which are producers")
-        # Two circuits on one route are often alike, so a repeated row is not taken for one line.
-        network = read_network(lines, LINES, True, deadline, merge_repeats=False)
-        table = network.table
-        self._before, self._after = table.probabilities("before"), table.probabilities("after")
-        table.refuse(self._after < self._before, "after", "is below the probability before")
-        network, buses = read_nodes(network, lines if nodes is None else nodes, BUSES, deadline)
-        producers, self._demand = _producers_and_demand(buses)
-        self._producers = np.flatnonzero(producers)
+        reader = Reader(reading, lines=LINES, nodes=BUSES, storms=STORMS)
+        lines = opened(lines, "lines")
+        if nodes is None and not isinstance(lines, GraphRows):
+            raise InputError(
+                "a grid needs a table of nodes that says which are producers (--nodes)"
+            )
+        network, before, upgrades = _lines(read_edges(lines, reader, undirected=True))
+        network, buses = read_nodes(network, nodes, lines, reader)
+        super().__init__(network)
+        self._producers, self._demand, node_before, node_upgrades = _buses(buses)
+        # The parts that can fail: first the lines, then the nodes.
+        self._parts = [*network.edge_names, *(f"node {name}" for name in network.nodes)]
+        self._upgrades = upgrades.followed_by(node_upgrades, len(before))
+        if not len(self._upgrades.part):
+            cause = "nothing can be strengthened; give a line or node its survival `after`"
+            raise InputError(cause, Location(network.table.origin))
+        before = np.concatenate([before, node_before])
+        self._weather = Weather.calm(before, self._upgrades)
+        if storms is not None:
+            numbers = {name: part for part, name in enumerate(self._parts)} | network.by_ends()
+            self._weather = read_storms(storms, reader, network, numbers, before, self._upgrades)
+        self._is_frail = self._weather.before.min(axis=0)[len(network.source) :] < 1
 
-        super().__init__(network, network.edge_names, table.numbers("cost", 1, lowest=0))
-        self.powered = self.model.atoms(len(network.nodes))
-        self._state_supply()
-        self._aim(
-            Total(
-                "expected demand served",
-                self._demand @ self.powered,
-                "powered(N) => Demand :- node(N, Demand).",
-            ),
-            Total(
-                "cost",
-                self.costs @ self.decisions,
-                "strengthen(L) => Cost :- line(L, _, _, _, _, Cost).",
-            ),
-            budget,
-            target,
+        self._names = self._upgrades.names(self._parts)
+        self.decisions, self.costs = self._state_upgrades(), self._upgrades.cost
+        self.powered = self._state_supply()
+        self._caps = {
+            as_amount(demand, "the demand of a cap"): as_chance(chance, "the chance of a cap")
+            for demand, chance in (caps or {}).items()
+        }
+        self._state_goals(budget, target, cvar, cheapest)
+
+    def _state_upgrades(self) -> LiteralArray:
+        """A part with several upgrades takes exactly one of them, or stays as it is."""
+        upgrades, model = self._upgrades, self.model
+        numbers, rivals = np.zeros(len(self._names), np.int32), upgrades.has_rivals
+        numbers[~rivals] = model.decisions(np.array(self._names, object)[~rivals]).numbers
+        members: dict[int, list[int]] = {}
+        for upgrade in np.flatnonzero(rivals).tolist():
+            members.setdefault(int(upgrades.part[upgrade]), []).append(upgrade)
+        for part, group in members.items():
+            idle, names = upgrade_name(self._parts[part], AS_IS), [self._names[u] for u in group]
+            numbers[group] = model.one_of([idle, *names]).numbers[1:]
+            self._idle[idle] = names
+        return LiteralArray(model, numbers)
+
+    def _state_supply(self) -> LiteralArray:
+        model, weather, part = self.model, self._weather, self._upgrades.part
+        lines = len(self.network.source)
+        can_fail = np.concatenate([np.ones(lines, bool), self._is_frail])
+        up = model.atoms(len(can_fail))
+        scenarios = model.exclusive_facts(weather.probability) if len(weather.names) > 1 else None
+        for number, (before, after) in enumerate(zip(weather.before, weather.after, strict=True)):
+            given = [] if scenarios is None else [scenarios[number]]
+            # The share of the failures that an upgrade prevents.
+            rescue = (after - before[part]) / np.where(before[part] < 1, 1 - before[part], 1)
+            model.rules(up[can_fail], *given, model.facts(before[can_fail]))
+            model.rules(up[part], *given, self.decisions, model.facts(rescue.clip(0, 1)))
+        powered, stands = model.atoms(len(self._is_frail)), up[lines:]
+        frail, producers = self._is_frail, self._producers
+        model.rules(powered[producers & ~frail])
+        model.rules(powered[producers & frail], stands[producers & frail])
+        for tails, heads in self.network.directions():
+            for chosen, guards in ((~frail[heads], []), (frail[heads], [stands[heads]])):
+                body = [powered[tails], up[:lines], *guards]
+                model.rules(powered[heads[chosen]], *(column[chosen] for column in body))
+        model.query(powered, self.network.nodes)
+        return powered
+
+    def _state_goals(
+        self, budget: float | None, target: float | None, level: float | None, cheapest: bool
+    ) -> None:
+        served = Total("demand served", self._demand @ self.powered, _SERVED)
+        lost = Total("demand lost", self._demand @ ~self.powered, _LOST)
+        element = "strengthen(U) => Cost :- upgrade(U, _, Cost)."
+        cost = Total("cost", self.costs @ self.decisions, element)
+        gain = (
+            replace(served, label="expected demand served")
+            if level is None
+            else served.in_tail(level)
         )
-
-    def _state_supply(self) -> None:
-        model, before, after = self.model, self._before, self._after
-        # The share of the failures that strengthening prevents.
-        rescue = (after - before) / np.where(before < 1, 1 - before, 1)
-        up = model.atoms(len(before))
-        model.rules(up, model.facts(before))
-        model.rules(up, self.decisions, model.facts(rescue))
-        model.rules(self.powered[self._producers])
-        self._spread(self.powered, up)
-        model.query(self.powered, self.network.nodes)
+        self._aim(gain, cost, budget, target)
+        if cheapest:
+            self._optimize("minimize", cost)
+        elif level is not None and target is None:
+            self._optimize("minimize", lost.in_tail(level))
+        if self._caps:
+            raise InputError("a model in Python cannot compare a world's total")
 
     def highlights(self, result: Result) -> Highlights:
+        taken, lines = self._taken(result, self._names), len(self.network.source)
+        parts, labels = self._upgrades.part[taken], [self._upgrades.labels[u] for u in taken]
         return Highlights(
             self._node_probabilities(result),
             "probability of having power",
             "strengthened",
-            chosen_edges=self._taken(result, self.network.edge_names),
-            sources=self._producers,
+            chosen_nodes=parts[parts >= lines] - lines,
+            chosen_edges=parts[parts < lines],
+            sources=np.flatnonzero(self._producers),
             source_label="producer",
+            new_edges=np.flatnonzero(~self._weather.before[:, :lines].any(axis=0)),
+            edge_labels={int(p): text for p, text in zip(parts, labels, strict=True) if p < lines},
         )
+
+    def _spellings(self) -> dict[str, str]:
+        """A line may also go by its ends, in either order."""
+        ends: dict[int, list[str]] = {}
+        for name, line in self.network.by_ends().items():
+            ends.setdefault(line, []).append(name)
+        upgrades = zip(
+            self._upgrades.part.tolist(), self._upgrades.labels, self._names, strict=True
+        )
+        return {
+            upgrade_name(other, label): name
+            for part, label, name in upgrades
+            for other in ends.get(part, ())
+        } | super()._spellings()
 
     def _rules(self) -> Iterator[str]:
         yield "% Grid reliability: a node has power if lines that are up join it to a producer.\n"
-        yield "?::strengthen(L) :- line(L, _, _, _, _, _)."
-        yield "Before::survives(L) :- line(L, _, _, Before, _, _)."
-        yield "% Strengthening prevents just enough failures to raise survival to After."
-        yield "Share::rescued(L) :- line(L, _, _, Before, After, _), rescue(Before, After, Share)."
-        yield "rescue(B, A, Share) :- B < 1, Share is (A - B) / (1 - B)."
-        yield "up(L) :- survives(L)."
-        yield "up(L) :- strengthen(L), rescued(L)."
-        yield "powered(N) :- producer(N)."
-        yield "powered(N) :- line(L, M, N, _, _, _), up(L), powered(M)."
-        yield "powered(N) :- line(L, N, M, _, _, _), up(L), powered(M)."
+        if not self._upgrades.has_rivals.all():
+            yield f"?::strengthen(U) :- {'sole(U)' if self._idle else 'upgrade(U, _, _)'}."
+        yield "Before::up(P) :- survival(P, W, Before), weather(W)."
+        yield "% An upgrade prevents just enough failures to raise survival to After."
+        yield "Share::up(P) :- upgrade(U, P, _), rescue(U, P, W, Share), weather(W), strengthen(U)."
+        yield "rescue(U, P, W, Share) :-"
+        yield "    survival(P, W, B), upgraded(U, W, A), A > B, Share is (A - B) / (1 - B)."
+        stands = ", stands(N)" if self._is_frail.any() else ""
+        if stands:
+            yield "stands(N) :- node(N, _), \\+site(N, _)."
+            yield "stands(N) :- site(N, P), up(P)."
+        yield f"powered(N) :- producer(N){stands}."
+        yield f"powered(N) :- line(L, M, N), up(L), powered(M){stands}."
+        yield f"powered(N) :- line(L, N, M), up(L), powered(M){stands}."
+        for demand in map(term, self._caps):
+            yield f"loses_more({demand}) :- #sum {{ {_LOST} }} > {demand}."
         yield "query(powered(N)) :- node(N, _)."
 
     def _facts(self) -> Iterator[str]:
-        network = self.network
-        yield from facts("producer", Node=map(network.nodes.__getitem__, self._producers))
-        yield from facts("node", Node=network.nodes, Demand=self._demand)
-        yield from facts(
-            "line",
-            Name=network.edge_names,
-            **network.end_names(),
-            Before=self._before,
-            After=self._after,
-            Cost=self.costs,
+        network, weather, upgrades = self.network, self._weather, self._upgrades
+        nodes, parts, names = (
+            np.array(n, object) for n in (network.nodes, self._parts, self._names)
         )
+        scenarios = np.array([name or 0 for name in weather.names], object)
+        chances = [f"{term(p)}::" * (len(scenarios) > 1) for p in weather.probability]
+        yield "\n% Weather 0 is that without a storm."
+        yield "; ".join(map("{}weather({})".format, chances, map(term, scenarios))) + "."
+        for idle, rivals in self._idle.items():
+            yield "; ".join(f"?::strengthen({term(name)})" for name in (idle, *rivals)) + "."
+        if self._idle:
+            yield from facts("sole", Upgrade=names[~upgrades.has_rivals])
+        yield from facts("producer", Node=nodes[self._producers])
+        yield from facts("node", Node=nodes, Demand=self._demand)
+        yield from facts("line", Part=network.edge_names, **network.end_names())
+        sites = parts[len(network.source) :][self._is_frail]
+        if len(sites):
+            yield from facts("site", Node=nodes[self._is_frail], Part=sites)
+        yield from facts("upgrade", Upgrade=names, Part=parts[upgrades.part], Cost=self.costs)
+        listed = np.concatenate([np.ones(len(network.source), bool), self._is_frail])
+        for predicate, kind, items, survival in (
+            ("survival", "Part", parts[listed], weather.before[:, listed]),
+            ("upgraded", "Upgrade", names, weather.after),
+        ):
+            columns = {
+                kind: items.repeat(len(scenarios)),
+                "Weather": np.tile(scenarios, len(items)),
+            }
+            yield from facts(predicate, **columns, Chance=survival.T.ravel())
 
 
-def _producers_and_demand(buses: NodeTable) -> tuple[Bools, Floats]:
-    """Without a column of demand, every node but a producer counts 1."""
+def _lines(rows: Network) -> tuple[Network, Floats, Upgrades]:
+    """Two circuits on one route are often alike, so a repeated row is not taken for one line."""
+    table, routes = rows.table, rows.route_keys()
+    first = table.first_rows(table.names("name").codes if "name" in table else routes)
+    is_first = first == np.arange(len(first))
+    if "before" in table:
+        table.refuse(
+            table.is_empty("before"), "before", "is empty; write 0 for a line not yet built"
+        )
+    before, line = table.probabilities("before"), (np.cumsum(is_first) - 1)[first]
+    what = "name" if "name" in table else "edge"
+    upgrades = read_upgrades(table, line, before, what, "give parallel lines a `name` each")
+    table.refuse_changes(routes, first, "this line other ends; correct them, or rename one")
+    return rows.select(is_first), before[is_first], upgrades
+
+
+def _buses(buses: NodeTable) -> tuple[Bools, Floats, Floats, Upgrades]:
+    """Producers, demand, survival and upgrades. Without a `demand`, each consumer counts 1."""
     table = buses.table
+    before = np.nan_to_num(table.where_filled("before", Table.probabilities), nan=1.0)
+    priced = table if "after" in table else table.without("cost", "upgrade")
+    upgrades = read_upgrades(priced, buses.nodes, before, "node", "keep one row")
     roles = _ROLES | dict.fromkeys(("junction", "substation") if "demand" in table else (), False)
     produces = table.flags("producer", False, roles)
     if not produces.any():
         cause = "no node is a producer; mark those that are with yes in a column `producer`"
         raise InputError(cause, Location(table.origin))
-    producers = buses.by_node(produces, False)
-    if "demand" not in table:
-        return producers, (~producers).astype(float)
-    stated = ~(produces & table.is_empty("demand"))
-    demand = np.zeros(len(table))
-    demand[stated] = table.select(stated).numbers("demand", 0, lowest=0)
-    return producers, buses.by_node(demand, 0.0)
+    demand = np.zeros(len(table)) if "demand" in table else (~produces).astype(float)
+    if "demand" in table:
+        stated = ~(produces & table.is_empty("demand"))
+        demand[stated] = table.select(stated).numbers("demand", 0, lowest=0)
+    for values in (produces, demand):
+        cause = "this node another role or demand; repeat them in each of its rows"
+        table.refuse_changes(values, table.first_rows(buses.nodes), cause)
+    demand = buses.by_node(demand, 0.0 if "demand" in table else 1.0)
+    return buses.by_node(produces, False), demand, buses.by_node(before, 1.0), upgrades

@@ -1,38 +1,31 @@
-"""Viral marketing: whom to market to, when buying spreads by independent cascade."""
+"""Viral marketing: whom to market to, when buying spreads from person to person."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from itertools import compress
-from numbers import Real
-from typing import Any
+from numbers import Integral
+from typing import Any, Unpack
 
 import numpy as np
 
+from scproblog.applications import influence
 from scproblog.applications.application import (
     Application,
     Highlights,
     Total,
+    as_chance,
     facts,
-    require_goal,
-    solve_in_time,
     term,
 )
-from scproblog.applications.network import (
-    NODE,
-    PROBABILITY,
-    Network,
-    folded,
-    read_network,
-    read_nodes,
-)
-from scproblog.arrays import Floats
-from scproblog.clock import NEVER, Deadline
+from scproblog.applications.edges import edge_columns, read_edges, without_repeats
+from scproblog.applications.network import folded
+from scproblog.applications.nodes import NODE, read_nodes
+from scproblog.applications.reading import Reader, ReadingOptions
+from scproblog.applications.running import build_and_solve
 from scproblog.errors import InputError, Location
-from scproblog.modelling import Result
-from scproblog.tables import Column, Source, is_graph
+from scproblog.modelling import LiteralArray, Result
+from scproblog.tables import Column, Source, opened
 
-IN_DEGREE = "in-degree"
 PEOPLE = (
     NODE,
     Column("cost", ("costs", "price")),
@@ -43,32 +36,9 @@ PEOPLE = (
 )
 
 
-def viral_marketing(
-    edges: Source,
-    budget: float | None = None,
-    *,
-    undirected: bool = False,
-    nodes: Source | None = None,
-    probability: float | str | None = None,
-    success: float | None = None,
-    target: float | None = None,
-    caps: Mapping[str, float] | None = None,
-    **options: Any,
-) -> Result:
-    """Solve a `ViralMarketing` problem, with the options of `Model.solve`."""
-    require_goal(budget=budget, target=target, cap=caps)
-    build = partial(
-        ViralMarketing,
-        edges,
-        budget,
-        undirected=undirected,
-        nodes=nodes,
-        probability=probability,
-        success=success,
-        target=target,
-        caps=caps,
-    )
-    return solve_in_time(build, **options)
+def viral_marketing(edges: Source, budget: float | None = None, **keywords: Any) -> Result:
+    """Takes the keywords of `ViralMarketing` and of `Model.solve`, or a `strategy` to score."""
+    return build_and_solve(partial(ViralMarketing, edges, budget=budget), keywords)
 
 
 class ViralMarketing(Application):
@@ -81,7 +51,7 @@ class ViralMarketing(Application):
     budget
         The most that the campaign may cost.
     undirected
-        Each edge works both ways, with one coin. An undirected graph implies it.
+        Each edge works both ways, with one coin. A graph or file that says so implies it.
     nodes
         `node`, and any of `cost`, `value`, `eligible`, `group` and `success`. By default, the
         attributes of a graph's nodes.
@@ -90,9 +60,15 @@ class ViralMarketing(Application):
     success
         The chance that someone who is marketed to buys, where `nodes` gives none. By default 1.
     target
-        The expected value to reach at the least cost.
+        The expected value, or with `fair` the share, to reach at the least cost.
     caps
         For each named group, the most members who may be expected to buy.
+    fair
+        Count the share of buyers in the group where it is lowest, in place of the buyers' value.
+    model
+        "cascade" for independent cascade, or "threshold" for linear thresholds.
+    steps
+        The most edges that influence crosses. By default, any number.
 
     Attributes
     ----------
@@ -113,57 +89,83 @@ class ViralMarketing(Application):
         success: float | None = None,
         target: float | None = None,
         caps: Mapping[str, float] | None = None,
-        deadline: Deadline = NEVER,
+        fair: bool = False,
+        model: str = influence.CASCADE,
+        steps: int | None = None,
+        **reading: Unpack[ReadingOptions],
     ) -> None:
-        success = _chance(1.0 if success is None else success, "the chance of success")
-        network, self._chances = _influence(edges, undirected, probability, deadline)
-        nodes = edges if nodes is None and is_graph(edges) else nodes
-        network, people = read_nodes(network, nodes, PEOPLE, deadline)
+        success = as_chance(1.0 if success is None else success, "the chance of success")
+        if model not in influence.MODELS:
+            raise InputError(f"the model must be {' or '.join(influence.MODELS)}, not {model!r}")
+        if steps is not None and not (isinstance(steps, Integral) and steps >= 0):
+            raise InputError(f"the steps must be a whole number, 0 or more, not {steps!r}")
+        columns = edge_columns(influence.probability_column(probability))
+        reader, edges = Reader(reading, edges=columns, nodes=PEOPLE), opened(edges, "edges")
+        network = without_repeats(read_edges(edges, reader, undirected), edges, takes_names=False)
+        network, self._chances = influence.influence(network, probability, model)
+        network, people = read_nodes(network, nodes, edges, reader)
+        people.refuse_repeats()
         table = people.table
         eligible = people.by_node(table.flags("eligible", True), "eligible" not in table)
         self._candidates = np.flatnonzero(eligible)
         if not eligible.any():
             raise InputError("nobody is eligible; mark someone with yes", Location(table.origin))
         self._names = list(compress(network.nodes, eligible))
-        costs = people.by_node(table.numbers("cost", 1, lowest=0), 1.0)[eligible]
         chances = table.probabilities("success") if "success" in table else success
         self._success = people.by_node(chances, success)[eligible]
         self._values = people.by_node(table.numbers("value", 1), 1.0)
         groups = list(map(folded, table.text("group").tolist())) if "group" in table else ""
-        self._groups = people.by_node(groups, "")
+        self._groups, self._spreading = people.by_node(groups, ""), model
+        # No way without a loop is longer than that.
+        self._steps = None if steps is None or steps >= len(network.nodes) - 1 else int(steps)
+        network.require_room(self._steps or 1, "steps")
 
-        super().__init__(network, self._names, costs)
-        self.buys = self.model.atoms(len(network.nodes))
-        self._state_cascade()
-        self._aim(
-            Total(
-                "expected value", self._values @ self.buys, "buys(P) => Value :- person(P, Value)."
-            ),
-            Total("cost", costs @ self.decisions, "marketed(P) => Cost :- candidate(P, Cost, _)."),
-            budget,
-            target,
-        )
+        super().__init__(network)
+        self.decisions = self.model.decisions(self._names)
+        self.costs = people.by_node(table.numbers("cost", 1, lowest=0), 1.0)[eligible]
+        self.buys = self._state_spread()
+        self.model.query(self.buys, network.nodes)
+        element = "buys(P) => Value :- person(P, Value)."
+        value = Total("expected value", self._values @ self.buys, element)
+        element = "marketed(P) => Cost :- candidate(P, Cost, _)."
+        cost = Total("cost", self.costs @ self.decisions, element)
+        self._aim(self._worst_share() if fair else value, cost, budget, target)
         for group, cap in (caps or {}).items():
             self._cap(str(group), cap)
 
-    def _state_cascade(self) -> None:
-        model, marketed, buyers = self.model, self.decisions, self.buys[self._candidates]
-        sure = self._success == 1
+    def _state_spread(self) -> LiteralArray:
+        model, marketed, size = self.model, self.decisions, len(self.network.nodes)
+        buys, sure = model.atoms(size), self._success == 1
+        buyers = buys[self._candidates]
         model.rules(buyers[sure], marketed[sure])
         model.rules(buyers[~sure], marketed[~sure], model.facts(self._success[~sure]))
-        self._spread(self.buys, model.facts(self._chances))
-        model.query(self.buys, self.network.nodes)
+        live = influence.live_edges(model, self.network, self._chances, self._spreading)
+        if self._steps is None:
+            self._spread(buys, buys, live)
+        for _ in range(self._steps or 0):
+            earlier, buys = buys, model.atoms(size)
+            model.rules(buys, earlier)
+            self._spread(earlier, buys, live)
+        return buys
+
+    def _members(self) -> dict[str, np.ndarray]:
+        order = np.argsort(self._groups, kind="stable")
+        groups, starts = np.unique(self._groups[order], return_index=True)
+        members = dict(zip(groups.tolist(), np.split(order, starts[1:]), strict=True))
+        return {group: people for group, people in members.items() if group}
+
+    def _worst_share(self) -> Total:
+        raise InputError("a model in Python cannot state a worst group")
 
     def _cap(self, group: str, cap: float) -> None:
-        members = self._groups == folded(group)
-        if not group or not members.any():
-            known = ", ".join(sorted(set(self._groups) - {""})[:10])
+        members = self._members()
+        if folded(group) not in members:
+            known = ", ".join(list(members)[:10])
             advice = f"the groups are {known}" if known else "give the nodes a column `group`"
             raise InputError(f"nobody is in the group {group!r}; {advice}")
+        buyers = self.buys[members[folded(group)]].sum()
         element = f"buys(P) => 1 :- belongs(P, {term(folded(group))})."
-        self._bound(
-            f"cap:{group}", Total("expected buyers", self.buys[members].sum(), element), upper=cap
-        )
+        self._bound(f"cap:{group}", Total("expected buyers", buyers, element), upper=cap)
 
     def highlights(self, result: Result) -> Highlights:
         return Highlights(
@@ -176,49 +178,40 @@ class ViralMarketing(Application):
     def _rules(self) -> Iterator[str]:
         yield "% Viral marketing: buying spreads along ties, each of which works or not, once.\n"
         yield "?::marketed(P) :- candidate(P, _, _)."
+        seed, later, earlier, tick = "buys(P)", "buys({})", "buys({})", ""
+        if self._steps is not None:
+            seed, later, earlier = "has_bought(P, 0)", "has_bought({}, T)", "has_bought({}, S)"
+            tick = "step(S, T), "
+            yield f"buys(P) :- has_bought(P, {self._steps})."
+            yield "has_bought(P, T) :- step(S, T), has_bought(P, S)." * (self._steps > 0)
         if (self._success == 1).all():
-            yield "buys(P) :- marketed(P)."
+            yield f"{seed} :- marketed(P)."
         else:
             yield "Success::responds(P) :- candidate(P, _, Success)."
-            yield "buys(P) :- marketed(P), responds(P)."
-        yield "Chance::convinces(P, Q) :- tie(P, Q, Chance)."
-        yield "buys(Q) :- convinces(P, Q), buys(P)."
-        if not self.network.directed:
-            yield "buys(P) :- convinces(P, Q), buys(Q)."
+            yield f"{seed} :- marketed(P), responds(P)."
+        if self._spreading == influence.CASCADE:
+            yield "Chance::convinces(P, Q) :- tie(P, Q, Chance)."
+        ways = [("P", "Q")] if self.network.directed else [("P", "Q"), ("Q", "P")]
+        for buyer, other in ways if self._steps != 0 else ():
+            yield f"{later.format(other)} :- {tick}convinces(P, Q), {earlier.format(buyer)}."
         yield "query(buys(P)) :- person(P, _)."
 
     def _facts(self) -> Iterator[str]:
-        nodes, grouped = self.network.nodes, self._groups != ""
-        yield from facts("person", Person=nodes, Value=self._values)
+        network, grouped = self.network, self._groups != ""
+        if self._steps:
+            yield from facts("step", From=range(self._steps), To=range(1, self._steps + 1))
+        yield from facts("person", Person=network.nodes, Value=self._values)
         yield from facts("candidate", Person=self._names, Cost=self.costs, Success=self._success)
-        if grouped.any():
-            yield from facts(
-                "belongs", Person=compress(nodes, grouped), Group=self._groups[grouped]
-            )
-        yield from facts("tie", **self.network.end_names(), Chance=self._chances)
-
-
-def _influence(
-    edges: Source, undirected: bool, probability: float | str | None, deadline: Deadline
-) -> tuple[Network, Floats]:
-    """The network and each edge's probability."""
-    if probability is None:
-        network = read_network(edges, [PROBABILITY], undirected, deadline)
-        advice = f"add it, or give one probability or {IN_DEGREE} for all edges (--probability)"
-        return network, network.table.probabilities("probability", advice)
-    if probability != IN_DEGREE:
-        probability = _chance(probability, f"the probability, unless it is {IN_DEGREE},")
-    network = read_network(edges, [replace(PROBABILITY, ignored=True)], undirected, deadline)
-    if not isinstance(probability, str):
-        return network, np.full(len(network.source), probability)
-    # The two directions of an edge have different probabilities, so each needs its own coin.
-    tails, heads = map(np.concatenate, zip(*network.directions(), strict=True))
-    return replace(network, source=tails, target=heads, directed=True), 1 / np.bincount(heads)[
-        heads
-    ]
-
-
-def _chance(value: Any, what: str) -> float:
-    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
-        raise InputError(f"{what} must be a number from 0 to 1, not {value!r}")
-    return float(value)
+        if members := self._members():
+            people = compress(network.nodes, grouped)
+            yield from facts("belongs", Person=people, Group=self._groups[grouped])
+            yield from facts("members", Group=members, Number=map(len, members.values()))
+        if self._spreading == influence.CASCADE:
+            yield from facts("tie", **network.end_names(), Chance=self._chances)
+            return
+        yield "\n% Linear thresholds: in effect, each person listens to one neighbour at most."
+        names = list(map(term, network.nodes))
+        for arcs in influence.arcs_by_head(network):
+            ties = zip(self._chances[arcs], network.source[arcs], network.target[arcs], strict=True)
+            heads = [f"{term(weight)}::convinces({names[p]}, {names[q]})" for weight, p, q in ties]
+            yield "; ".join(heads) + "."

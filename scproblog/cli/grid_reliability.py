@@ -5,15 +5,20 @@ from functools import partial
 
 from scproblog.cli import networks
 
-PROBLEM = ("nodes", "budget", "target")
+PROBLEM = ("nodes", "budget", "target", "storms", "cvar", "cap", *networks.READING)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "file", metavar="LINES", help="a table of source, target, before, after[, cost][, name]"
+        "file",
+        metavar="LINES",
+        help="a table of source, target, before, after[, cost][, name][, upgrade]",
     )
     networks.add_problem_arguments(
-        parser, PROBLEM, nodes={"required": True, "help": "a table of node, producer[, demand]"}
+        parser,
+        PROBLEM,
+        nodes={"help": "a table of node, producer[, demand][, before][, after][, cost][, upgrade]"},
+        cap={"metavar": "D=P", "help": "lose more demand than D with a chance of at most P"},
     )
     networks.add_output_arguments(parser)
 
@@ -21,9 +26,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def builder(arguments: Namespace) -> networks.Build:
     from scproblog.applications import GridReliability
 
-    given = {name: getattr(arguments, name) for name in PROBLEM}
-    return partial(GridReliability, arguments.file, **given)
+    caps = networks.settings("--cap", arguments.cap, "40=5%").items()
+    limits = {networks.cap_value(demand): networks.cap_value(chance) for demand, chance in caps}
+    return networks.builder(GridReliability, arguments, PROBLEM, caps=limits)
 
 
 def run(arguments: Namespace) -> int:
-    return networks.solve_and_report(arguments, builder(arguments))
+    cheapest = arguments.budget is None and arguments.strategy is None
+    return networks.solve_and_report(arguments, partial(builder(arguments), cheapest=cheapest))

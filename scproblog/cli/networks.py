@@ -1,41 +1,42 @@
 """What the commands on networks share: their arguments, and solving, writing and plotting."""
 
+import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from scproblog import reports
 from scproblog.cli import Exit, solving
 from scproblog.errors import InputError, ScProbLogError
 from scproblog.figures import check_picture
+from scproblog.files import check_outputs
+from scproblog.notation import number
 
 if TYPE_CHECKING:
     from scproblog.applications import Application
 
 Build = Callable[..., "Application"]  # takes the keyword `deadline`
-
-
-def chance(text: str) -> float:
-    return float(text.removesuffix("%")) / 100 if text.endswith("%") else float(text)
+READING = ("column", "scale", "lookalikes")
 
 
 def chance_or_rule(text: str) -> float | str:
     if text.lower().replace("-", "").removeprefix("1/") == "indegree":
         return "in-degree"
     try:
-        return chance(text)
+        return number(text)
     except ValueError:
         raise ArgumentTypeError(f"give a number or in-degree, not {text!r}") from None
 
 
 ARGUMENTS: dict[str, dict[str, Any]] = {
     "budget": {
-        "type": float,
+        "type": number,
         "metavar": "K",
         "help": "the most to spend; a choice costs 1 unless a table says otherwise",
     },
-    "target": {"type": float, "metavar": "X", "help": "reach this expected total at least cost"},
+    "target": {"type": number, "metavar": "X", "help": "reach this expected total at least cost"},
     "undirected": {"action": "store_true", "help": "each edge works both ways, with one coin"},
     "nodes": {"metavar": "NODES", "help": "a table of nodes"},
     "pairs": {"metavar": "PAIRS", "help": "a table of source, target[, weight][, wanted]"},
@@ -45,16 +46,35 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
         "help": "a number or in-degree, for all edges",
     },
     "success": {
-        "type": chance,
+        "type": number,
         "metavar": "P",
         "help": "the chance that marketing works (default: 1)",
     },
     "cap": {
         "action": "append",
-        "metavar": "[GROUP=]X",
-        "help": "the most for a group's expected buyers, or for the unwanted pairs",
+        "metavar": "[WHAT=]X",
+        "help": "the most for a group's buyers, the unwanted pairs, or the chance of a loss",
     },
     "most_edges": {"action": "store_true", "help": "keep as many edges as the bounds allow"},
+    "fair": {"action": "store_true", "help": "count the share of buyers in the worst-off group"},
+    "model": {"metavar": "NAME", "help": "cascade (the default) or threshold"},
+    "steps": {"type": int, "metavar": "T", "help": "influence crosses at most T edges"},
+    "storms": {"metavar": "STORMS", "help": "a table of storm, probability and what survives it"},
+    "cvar": {
+        "type": number,
+        "metavar": "A",
+        "help": "minimise the mean lost demand in the worst 1 - A of the worlds",
+    },
+    "column": {
+        "action": "append",
+        "metavar": "NAME=HEADING",
+        "help": "take a column, as in probability=score or nodes.cost=3; may be repeated",
+    },
+    "scale": {"type": number, "metavar": "N", "help": "the edges' probabilities are out of N"},
+    "lookalikes": {
+        "choices": ("merge", "keep"),
+        "help": "what to do with nodes whose names differ only in case",
+    },
 }
 
 
@@ -66,6 +86,13 @@ def add_problem_arguments(parser: ArgumentParser, names: Iterable[str], **change
 
 
 def add_output_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--strategy",
+        nargs="*",
+        action="extend",
+        metavar="NAME",
+        help="score this plan and do not search: the names of its decisions, or a table of them",
+    )
     solving.add_solving_arguments(parser)
     add = parser.add_argument_group("network output").add_argument
     add("--plot", metavar="OUT", help="draw the network and the strategy (.png, .svg, .pdf)")
@@ -73,23 +100,50 @@ def add_output_arguments(parser: ArgumentParser) -> None:
 
 
 def inputs_of(arguments: Namespace) -> list[str | None]:
-    return [getattr(arguments, name, None) for name in ("file", "nodes", "pairs")]
+    tables = [getattr(arguments, name, None) for name in ("file", "nodes", "pairs", "storms")]
+    return [*tables, *filter(os.path.isfile, getattr(arguments, "strategy", None) or ())]
+
+
+def builder(
+    kind: Callable[..., "Application"], arguments: Namespace, names: Iterable[str], **others: Any
+) -> Build:
+    """The application with the named arguments that were given, and `others` in place of caps."""
+    given = {name: getattr(arguments, name) for name in names if name not in ("cap", "column")}
+    given["columns"] = settings("--column", arguments.column, "probability=score", last=False)
+    return partial(
+        kind, arguments.file, **{k: v for k, v in given.items() if v is not None} | others
+    )
+
+
+def settings(
+    option: str, texts: list[str] | None, example: str, last: bool = True
+) -> dict[str, str]:
+    """The values of an option that is repeated as NAME=VALUE, split at the first or `last` sign."""
+    found: dict[str, str] = {}
+    for text in texts or ():
+        name, equals, value = text.rpartition("=") if last else text.partition("=")
+        if not equals:
+            raise InputError(f"{option} takes two parts, as in {option} {example}, not {text!r}")
+        found[name.strip()] = value
+    return found
 
 
 def cap_value(text: str) -> float:
     try:
-        return float(text)
+        return number(text)
     except ValueError:
-        raise InputError(f"the cap must be a number, not {text!r}") from None
+        raise InputError(f"a cap needs a number, not {text!r}") from None
 
 
 def solve_and_report(arguments: Namespace, build: Build) -> int:
     from scproblog.applications import require_goal, solve_in_time
 
-    goals = [name for name in ("budget", "target", "cap") if name in arguments]
-    require_goal(**{f"--{name}": getattr(arguments, name) for name in goals})
+    if arguments.strategy is None:
+        require_goal(
+            **{f"--{name}": getattr(arguments, name) for name in ("budget", "target", "cap")}
+        )
     outputs = [*solving.csv_paths(arguments), arguments.plot, arguments.write_program]
-    solving.check_outputs(outputs, inputs_of(arguments))
+    check_outputs(outputs, inputs_of(arguments))
     if arguments.plot:
         check_picture(arguments.plot)
     built = []
@@ -101,7 +155,8 @@ def solve_and_report(arguments: Namespace, build: Build) -> int:
         return built[0]
 
     with solving.live_progress() as progress:
-        result = solve_in_time(build_and_keep, progress=progress, **solving.options_of(arguments))
+        options = solving.options_of(arguments)
+        result = solve_in_time(build_and_keep, arguments.strategy, progress=progress, **options)
     code = solving.report(result, arguments)
     if arguments.plot and built and code != Exit.INTERRUPTED:
         draw_after_answer(lambda: reports.plot_network(built[0], result, arguments.plot))

@@ -1,12 +1,15 @@
 """`scproblog theory-compression`."""
 
 from argparse import ArgumentParser, Namespace
-from functools import partial
 
 from scproblog.cli import networks
 from scproblog.errors import InputError
+from scproblog.notation import number
 
-PROBLEM = ("pairs", "budget", "target", "cap", "most_edges", "undirected")
+PROBLEM = (
+    *("pairs", "budget", "target", "cap", "most_edges", "undirected", "probability"),
+    *networks.READING,
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         budget={"help": "keep at most K edges"},
         target={"help": "keep the fewest edges that bring the wanted pairs' sum to X"},
         cap={"metavar": "X", "help": "hold the unwanted pairs' sum to at most X"},
+        probability={"type": number, "help": "a number for all edges"},
     )
     networks.add_output_arguments(parser)
 
@@ -27,8 +31,7 @@ def builder(arguments: Namespace) -> networks.Build:
     if arguments.pairs is None:
         raise InputError("name the pairs to keep connected with --pairs PAIRS")
     cap = networks.cap_value(arguments.cap[-1]) if arguments.cap else None
-    given = {name: getattr(arguments, name) for name in PROBLEM if name != "cap"}
-    return partial(TheoryCompression, arguments.file, cap=cap, **given)
+    return networks.builder(TheoryCompression, arguments, PROBLEM, cap=cap)
 
 
 def run(arguments: Namespace) -> int:

@@ -1,12 +1,13 @@
 """`scproblog viral-marketing`."""
 
 from argparse import ArgumentParser, Namespace
-from functools import partial
 
 from scproblog.cli import networks
-from scproblog.errors import InputError
 
-PROBLEM = ("budget", "target", "undirected", "nodes", "probability", "success", "cap")
+PROBLEM = (
+    *("budget", "target", "undirected", "nodes", "probability", "success", "cap"),
+    *("fair", "model", "steps", *networks.READING),
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,14 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def builder(arguments: Namespace) -> networks.Build:
     from scproblog.applications import ViralMarketing
 
-    caps = {}
-    for text in arguments.cap or ():
-        group, equals, cap = text.rpartition("=")
-        if not equals:
-            raise InputError(f"--cap names its group, as in --cap students={text}")
-        caps[group.strip()] = networks.cap_value(cap)
-    given = {name: getattr(arguments, name) for name in PROBLEM if name != "cap"}
-    return partial(ViralMarketing, arguments.file, caps=caps, **given)
+    caps = networks.settings("--cap", arguments.cap, "students=5").items()
+    limits = {group: networks.cap_value(cap) for group, cap in caps}
+    return networks.builder(ViralMarketing, arguments, PROBLEM, caps=limits)
 
 
 def run(arguments: Namespace) -> int:

@@ -1,7 +1,8 @@
-"""The one reader of users' tables: files, DataFrames and networkx graphs."""
+"""The one reader of users' tables: files, DataFrames and graphs."""
 
 from scproblog.tables.columns import Column, spelling
-from scproblog.tables.read import Source, is_graph, read_table
+from scproblog.tables.graphs import GraphRows
+from scproblog.tables.read import Source, opened, read_table
 from scproblog.tables.table import Table
 
-__all__ = ["Column", "Source", "Table", "is_graph", "read_table", "spelling"]
+__all__ = ["Column", "GraphRows", "Source", "Table", "opened", "read_table", "spelling"]

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from scproblog.errors import InputError, Location
@@ -22,6 +22,10 @@ class Column:
         Its cells are probabilities, which are parsed in bulk.
     ignored
         It may be there, but is not read.
+    incidental
+        It is read if a header has it, but is otherwise not looked for.
+    picked
+        The heading, or the position from 1, that the user gave for it; empty for no column.
     """
 
     name: str
@@ -29,14 +33,26 @@ class Column:
     key: bool = False
     probability: bool = False
     ignored: bool = False
+    incidental: bool = False
+    picked: str | None = None
 
     def answers_to(self, heading: str) -> bool:
-        return spelling(heading) in (self.name, *self.aliases)
+        if self.picked is None:
+            return spelling(heading) in (self.name, *self.aliases)
+        return self.position is None and spelling(heading) == spelling(self.picked) != ""
+
+    @property
+    def position(self) -> int | None:
+        return int(self.picked) - 1 if self.picked and self.picked.isdecimal() else None
 
 
 def spelling(heading: str) -> str:
     """A heading without its case, punctuation and unit: `Time limit (s)` is `time_limit`."""
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"[(\[].*?[)\]]", "", heading.casefold())))
+
+
+def listing(headings: Iterable[str]) -> str:
+    return ", ".join([repr(heading[:60]) for heading in headings if heading][:40])
 
 
 def locate(
@@ -45,11 +61,13 @@ def locate(
     """The position of each column that the header has. With no `columns`, all are wanted."""
     if columns is None:
         return _by_heading(headings, location)
-    found: dict[str, int] = {}
-    for column in columns:
-        matches = [i for i, heading in enumerate(headings) if spelling(heading) == column.name]
-        matches = matches or [i for i, heading in enumerate(headings) if column.answers_to(heading)]
-        if len(matches) > 1:
+    found = {c.name: _picked(c, headings, location) for c in columns if c.picked}
+    free = {i: heading for i, heading in enumerate(headings) if i not in found.values()}
+    sought = [column for column in columns if column.picked is None]
+    for column in sought:
+        matches = [i for i, heading in free.items() if spelling(heading) == column.name]
+        matches = matches or [i for i, heading in free.items() if column.answers_to(heading)]
+        if len(matches) > 1 and not (column.ignored or column.incidental):
             first, second = (headings[i] for i in matches[:2])
             raise InputError(
                 f"the columns {first!r} and {second!r} both stand for the {column.name}; "
@@ -62,8 +80,8 @@ def locate(
     keys = [column.name for column in columns if column.key]
     if found and found.keys().isdisjoint(keys) and unknown == list(range(len(keys))):
         return dict(zip(keys, unknown, strict=True)) | found  # as in `gene A,gene B,probability`
-    for column in columns:
-        if column.name not in found and not column.ignored:
+    for column in sought:
+        if column.name not in found and not (column.ignored or column.incidental):
             _check_absent(column, headings, [headings[i] for i in unknown], location)
     return found
 
@@ -76,15 +94,30 @@ def _by_heading(headings: Sequence[str], location: Location) -> dict[str, int]:
     return found
 
 
+def _picked(column: Column, headings: Sequence[str], location: Location) -> int:
+    matches = [i for i, heading in enumerate(headings) if heading == column.picked]
+    matches = matches or [
+        i
+        for i, heading in enumerate(headings)
+        if column.answers_to(heading) or column.position == i
+    ]
+    if len(matches) != 1:
+        raise InputError(
+            f"there is {'more than one' if matches else 'no'} column {column.picked!r} to take "
+            f"the {column.name} from; pick one of {listing(headings) or 'none'}",
+            location,
+        )
+    return matches[0]
+
+
 def _check_absent(
     column: Column, headings: Sequence[str], unknown: Sequence[str], location: Location
 ) -> None:
     """A key may not be absent, and a misspelt column may not give way to its default."""
     if column.key:
-        listed = ", ".join(repr(heading) for heading in headings if heading)
         raise InputError(
-            f"there is no column {column.name!r} among {listed or 'the headings'}; "
-            "add it, or rename the column that holds it",
+            f"there is no column {column.name!r} among {listing(headings) or 'the headings'}; "
+            f"rename the column that holds it, or pick it with --column {column.name}=HEADING",
             location,
         )
     for heading in unknown:

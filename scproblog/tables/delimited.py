@@ -1,14 +1,13 @@
 """Reads a delimited text file into columns, a chunk of rows at a time."""
 
-import gzip
 import io
 import os
 import re
 import warnings
-import zlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 import pandas as pd
@@ -16,71 +15,55 @@ import pandas as pd
 from scproblog.clock import Deadline
 from scproblog.errors import InputError, LimitError, Location
 from scproblog.files import StrPath
+from scproblog.notation import readings
 from scproblog.tables.columns import Column
-from scproblog.tables.layout import SPACES, Layout, find_layout
+from scproblog.tables.layout import SPACES, Layout, find_layout, split_row
+from scproblog.tables.loading import load
 from scproblog.tables.packing import Packed, join, pack
-from scproblog.tables.table import Table, Text
+from scproblog.tables.table import Table
 
-MOST_ROWS = 20_000_000
-MOST_BYTES = 1_500_000_000
 LAYOUT_LINES = 200
 CHUNK_CELLS = 2_000_000
 LONGEST_PACKED_LINE = 128
 
-_FENCE_OR_COMMENT = re.compile(rb"^[ \t]*(```|#[ #]|#$).*", re.MULTILINE)
+_HASHED_LINE = re.compile(rb"^[ \t]*#[^\s].*", re.MULTILINE)
 _LIST_COMMENT = re.compile(rb"^[ \t]*(```|#).*|[ \t]#([ \t].*)?$", re.MULTILINE)
 
 
 def read_delimited(path: StrPath, columns: Sequence[Column] | None, deadline: Deadline) -> Table:
     file = os.fspath(path)
-    data = _load(file)
+    data = load(file)
     top = [line.decode().rstrip("\n") for line in islice(io.BytesIO(data), LAYOUT_LINES)]
     layout = find_layout(top, columns, file)
     start = sum(map(len, islice(io.BytesIO(data), layout.skipped)))
     is_list = layout.separator == SPACES or not layout.headings
+    if is_list and b"#" in data:
+        _refuse_hashed_rows(data, start if layout.headings else 0, layout, file)
     data = data[start:]
     if b"#" in data or b"`" in data:
-        data = (_LIST_COMMENT if is_list else _FENCE_OR_COMMENT).sub(b"", data)
+        mark = re.escape(layout.separator.encode())
+        comment = rb"(?m)^[ \t]*(```.*|#+( .*)?|##[^%s\n]*)$" % mark
+        data = re.sub(_LIST_COMMENT if is_list else comment, b"", data)
     bulk = {column.name for column in columns or () if column.probability}
     table = _parse(data, layout, bulk, file, deadline)
-    if is_list and b"#" in data:
-        _refuse_hashes(table)
-    return table
+    unused = [h for i, h in enumerate(layout.headings) if i not in layout.positions.values()]
+    return replace(table, preamble=tuple(top[: layout.skipped]), unused=tuple(unused))
 
 
-def _load(file: str) -> bytes:
-    """The file as UTF-8 with plain line ends and no byte-order mark."""
-    opener = gzip.open if file.lower().endswith(".gz") else open
-    content, lines = io.BytesIO(), 0
-    try:
-        with opener(file, "rt", encoding="utf-8-sig") as stream:
-            while block := stream.read(1 << 22):
-                lines += block.count("\n")
-                content.write(block.encode())
-                if "\0" in block:
-                    line = lines - block.count("\n", block.index("\0")) + 1
-                    raise InputError(
-                        "the file holds a NUL character; save it as CSV UTF-8", Location(file, line)
-                    )
-                if lines > MOST_ROWS + LAYOUT_LINES or content.tell() > MOST_BYTES:
-                    raise too_large(file)
-    except UnicodeDecodeError as error:
-        line = lines + error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            "the file is not UTF-8 text; save it as CSV UTF-8", Location(file, line)
-        ) from error
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot read the file ({cause})", Location(file)) from error
-    return content.getvalue()
-
-
-def too_large(origin: str) -> InputError:
-    return InputError(
-        f"the table is past the limit of {MOST_ROWS:,} rows and {MOST_BYTES / 1e9:g} GB; "
-        "keep the part of it that matters",
-        Location(origin),
-    )
+def _refuse_hashed_rows(data: bytes, start: int, layout: Layout, file: str) -> None:
+    """In a list, a line like `#tag b 0.5` could be a comment or a row."""
+    is_number = [bool(readings(cell)) for cell in layout.first_row]
+    for match in _HASHED_LINE.finditer(data, start):
+        cells = split_row(match[0].decode(), layout.separator)
+        if len(cells) != len(is_number) or not cells[0].strip("#=*-"):
+            continue
+        fits = all(map(readings, compress(cells[1:], is_number[1:])))
+        if fits and not (is_number[0] and readings(cells[0].lstrip("#"))):
+            raise InputError(
+                f"{cells[0][:80]!r} may start a comment or be a name; put a space after the # of "
+                "a comment, and quotes around such a name, or use commas and a header",
+                Location(file, data.count(b"\n", 0, match.start()) + 1),
+            )
 
 
 def _parse(data: bytes, layout: Layout, bulk: set[str], file: str, deadline: Deadline) -> Table:
@@ -161,15 +144,3 @@ def _surplus_message(layout: Layout) -> str:
         f"the row has more cells than the table's {layout.width} columns; "
         f"put quotes around any cell that holds {mark}"
     )
-
-
-def _refuse_hashes(table: Table) -> None:
-    """In a list, a line that began with such a name has been taken for a comment."""
-    for column in table.columns:
-        if isinstance(cells := table.cells[column], Text):
-            table.refuse(
-                cells.where([cell.startswith("#") for cell in cells.distinct]),
-                column,
-                "starts with #, which marks comments in a plain list; "
-                "for such names use commas and a header",
-            )

@@ -8,14 +8,16 @@ from itertools import product
 
 from scproblog.errors import InputError, Location
 from scproblog.notation import readings
-from scproblog.tables.columns import Column, locate
+from scproblog.tables.columns import Column, listing, locate
 
 SPACES = " "
 SEPARATORS = ("\t", ";", ",", "|")
 TITLE_LINES = 10
+WIDEST_EDGE_LIST = 4  # two ends, a weight and a time
 LONGEST_LINE = 130_000  # the csv module refuses longer cells
 
-_REMARK = re.compile(r"\s*(#|%\s|%$|```)")
+_REMARK = re.compile(r"\s*(#|%(\s|$|%|MatrixMarket|a?sym |bip )|```)")
+_KONECT = re.compile(r"%\s*(a?sym|bip)\s")
 _REMARK_AFTER_CELLS = re.compile(r"\s#(\s.*)?$")
 _SEPARATOR_HINT = re.compile(r'"?sep=.?"?\s*$', re.IGNORECASE)
 _SPACED_WITH_DECIMAL_COMMAS = re.compile(r"\s*[^\s,]+ +[^\s,]+( +\d+(,\d+)?%?)+\s*$")
@@ -30,6 +32,7 @@ class Layout:
     width: int
     headings: tuple[str, ...]
     positions: dict[str, int]
+    first_row: tuple[str, ...]
 
 
 def find_layout(lines: Sequence[str], columns: Sequence[Column] | None, file: str) -> Layout:
@@ -39,21 +42,31 @@ def find_layout(lines: Sequence[str], columns: Sequence[Column] | None, file: st
         if line.strip(' \t,;"') and not _REMARK.match(line) and not _SEPARATOR_HINT.match(line)
     ]
     if not content:
-        raise InputError("the file is empty, or has only comments", Location(file))
-    separator = _separator([lines[number] for number in content], columns)
-    rows = [_cells(line, separator) for line in lines]
-    if columns is None:
+        raise InputError(
+            "the file is empty, or has only comments (lines with # first)", Location(file)
+        )
+    sought = columns and [column for column in columns if not column.incidental]
+    separator = _separator([lines[number] for number in content], sought)
+    rows = [split_row(line, separator) for line in lines]
+    if not (content := [number for number in content if rows[number]]):
+        raise InputError("the file has no cells but empty ones", Location(file))
+    if sought is None:
         header = _header_by_shape(rows, content)
-    elif (named := _header_by_name(rows, content, columns)) is not None:
+    elif (named := _header_by_name(rows, content, sought)) is not None:
         header = named
     else:
-        return _without_header(rows, content, columns, separator, file)
+        if _KONECT.match(lines[0]):  # its third column is a weight
+            sought = [column for column in sought if column.key or column.picked]
+        return _without_header(rows, content, sought, separator, file)
     headings = _uncommented(rows[header]) if header not in content else rows[header]
     location = Location(file, header + 1)
     if all(n in content and len(rows[n]) == len(headings) for n in (header - 2, header - 1)):
         raise InputError("this header is below some rows; move it to the top", location)
     positions = locate(columns, headings, location)
-    return Layout(separator, header + 1, len(headings), tuple(headings), positions)
+    first_row = next((rows[number] for number in content if number > header), headings)
+    return Layout(
+        separator, header + 1, len(headings), tuple(headings), positions, tuple(first_row)
+    )
 
 
 def _separator(lines: Sequence[str], columns: Sequence[Column] | None) -> str:
@@ -71,14 +84,14 @@ def _separator(lines: Sequence[str], columns: Sequence[Column] | None) -> str:
                 return separator
     # Where any heading will do, one word above lines of several is a table of one column.
     spaced = sample if columns else [lines[0], *sample]
-    return SPACES if all(len(_cells(line, SPACES)) > 1 for line in spaced) else ","
+    return SPACES if all(len(split_row(line, SPACES)) > 1 for line in spaced) else ","
 
 
 def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line[:LONGEST_LINE]], delimiter=separator, skipinitialspace=True), [])
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def split_row(line: str, separator: str) -> list[str]:
     """The cells of a line, up to the last that is filled."""
     if separator == SPACES:
         line = _REMARK_AFTER_CELLS.sub("", line.strip()).replace("\t", " ")
@@ -134,18 +147,44 @@ def _without_header(
     separator: str,
     file: str,
 ) -> Layout:
+    is_edge_list = sum(column.key for column in columns) == 2
+    if is_edge_list and _are_counts(rows[content[0]], [rows[number] for number in content[1:]]):
+        content = content[1:]
     width = max(len(rows[number]) for number in content)
     first = next(number for number in content if len(rows[number]) > 1 or width == 1)
-    keys = sum(column.key for column in columns)
-    values = rows[first][keys : keys + 1]
-    has_words = values and columns[keys:] and columns[keys].probability and not readings(values[0])
-    may_be_title = separator == SPACES and len(rows[first]) < width
-    if has_words or may_be_title or not keys <= len(rows[first]) <= len(columns):
-        expected = ", ".join(column.name for column in columns)
-        raise InputError(
-            f"{', '.join(map(repr, rows[first]))} is neither a header that names the columns nor "
-            f"a row of them; the columns are {expected}",
-            Location(file, first + 1),
+    row, location = rows[first], Location(file, first + 1)
+    picked = [column for column in columns if column.picked]
+    positions = locate(picked, row + [""] * (width - len(row)), location)
+    positions |= {
+        column.name: position
+        for position, column in enumerate(columns[:width])
+        if column.picked is None and position not in positions.values()
+    }
+    chances = [positions[c.name] for c in columns if c.probability and c.name in positions]
+    has_words = any(p < len(row) and not readings(row[p]) for p in chances[:1])
+    is_even = all(len(rows[number]) == width for number in content if number >= first)
+    # Where no column is needed but the ends, a weight and a time may follow them.
+    has_spares = is_edge_list and all(c.key or c.ignored or c.picked for c in columns[:3])
+    if has_spares:
+        fits = is_even and (
+            bool(picked) or (width <= WIDEST_EDGE_LIST and all(map(readings, row[2:])))
         )
-    positions = {column.name: position for position, column in enumerate(columns[:width])}
-    return Layout(separator, first, len(positions), (), positions)
+    else:
+        fits = len(row) <= len(columns) and not (separator == SPACES and len(row) < width)
+    if has_words or not fits or any(c.key and c.name not in positions for c in columns):
+        if has_spares and not is_even and len(row) > 1:
+            raise InputError("the rows differ in length; write one edge a row", location)
+        raise InputError(
+            f"{listing(row)} is neither a header that names the columns nor a row of them; the "
+            f"columns are {', '.join(column.name for column in columns)}, and "
+            f"--column {columns[0].name}=HEADING picks one by another name",
+            location,
+        )
+    width = width if has_spares else min(width, len(columns))
+    return Layout(separator, first, width, (), positions, tuple(row))
+
+
+def _are_counts(first: list[str], others: Sequence[list[str]]) -> bool:
+    """Whole numbers above rows of another length, such as the numbers of nodes and edges."""
+    is_odd = bool(others) and all(len(row) != len(first) for row in others)
+    return is_odd and len(first) <= 3 and all(cell.isdecimal() for cell in first)

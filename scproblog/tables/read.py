@@ -2,34 +2,33 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias, TypeGuard
+from dataclasses import replace
+from typing import TypeAlias, cast
 
 import numpy as np
 import pandas as pd
 
 from scproblog.clock import NEVER, Deadline
 from scproblog.errors import InputError, Location
-from scproblog.files import StrPath
-from scproblog.tables import delimited
+from scproblog.files import Family, StrPath, refuse_other_kinds
 from scproblog.tables.columns import Column, locate
+from scproblog.tables.delimited import read_delimited
+from scproblog.tables.graphs import Graph, GraphRows, graph_rows, read_graph
+from scproblog.tables.loading import MOST_ROWS, too_large
 from scproblog.tables.table import Cells, Table, as_text, cell_text
 
-
-class Graph(Protocol):
-    """What is needed of a networkx graph, so that networkx need not be installed."""
-
-    nodes: Any
-    edges: Any
-
-    def is_directed(self) -> bool: ...
-    def is_multigraph(self) -> bool: ...
+Source: TypeAlias = StrPath | pd.DataFrame | Graph | GraphRows
 
 
-Source: TypeAlias = StrPath | pd.DataFrame | Graph
-
-
-def is_graph(source: object) -> TypeGuard[Graph]:
-    return hasattr(type(source), "is_directed")
+def opened(source: Source, name: str) -> Source:
+    """A graph or a file of one as `GraphRows`, so that its edges and nodes cost one reading."""
+    if isinstance(source, str | os.PathLike):
+        kind = refuse_other_kinds(source, Family.TABLE, Family.GRAPH)
+        if kind and kind.family is Family.GRAPH:
+            return read_graph(os.fspath(source), kind)
+    elif hasattr(type(source), "is_directed"):
+        return graph_rows(cast(Graph, source), name)
+    return source
 
 
 def read_table(
@@ -39,7 +38,7 @@ def read_table(
     name: str = "table",
     deadline: Deadline = NEVER,
 ) -> Table:
-    """Read a text file, which may be gzipped, a DataFrame or a networkx graph.
+    """Read a text file, which may be gzipped, a DataFrame, or a networkx graph or a file of one.
 
     Parameters
     ----------
@@ -50,12 +49,16 @@ def read_table(
     name
         What errors call a source that is not a file.
     """
+    if columns:
+        source = opened(source, name)
+    elif isinstance(source, str | os.PathLike):
+        refuse_other_kinds(source, Family.TABLE)
     if isinstance(source, str | os.PathLike):
-        table = delimited.read_delimited(source, columns, deadline)
+        table = read_delimited(source, columns, deadline)
     elif isinstance(source, pd.DataFrame):
         table = _from_frame(source, columns, name)
-    elif is_graph(source) and columns:
-        table = _from_frame(_graph_frame(source, columns, name), columns, name)
+    elif isinstance(source, GraphRows) and columns:
+        table = _from_graph(source, columns)
     else:
         raise InputError(
             f"{name} must be a path, a DataFrame or a networkx graph, not {type(source).__name__}"
@@ -64,35 +67,47 @@ def read_table(
 
 
 def _from_frame(frame: pd.DataFrame, columns: Sequence[Column] | None, name: str) -> Table:
-    if len(frame) > delimited.MOST_ROWS:
-        raise delimited.too_large(name)
+    if len(frame) > MOST_ROWS:
+        raise too_large(name)
     if frame.index.name is not None and frame.index.name not in frame and columns:
         frame = frame.assign(**{str(frame.index.name): frame.index})
     headings = [cell_text(heading) for heading in frame.columns]
     if columns and list(frame.columns) == list(range(len(headings))):
-        headings[: len(columns)] = [column.name for column in columns[: len(headings)]]
+        listed = [column.name for column in columns if not column.incidental]
+        headings[: len(listed)] = listed[: len(headings)]
     positions = locate(columns, headings, Location(name))
     cells = {column: _cells(frame.iloc[:, position]) for column, position in positions.items()}
-    return Table(name, cells, frame.index, {key: headings[i] for key, i in positions.items()})
+    used = {column: headings[position] for column, position in positions.items()}
+    unused = tuple(heading for heading in headings if heading not in used.values())
+    return Table(name, cells, frame.index, used, unused=unused)
 
 
 def _cells(values: pd.Series) -> Cells:
     if values.dtype.kind == "f":
         return values.to_numpy(np.float64, na_value=np.nan)
-    return as_text(values)
+    try:
+        return as_text(values)
+    except TypeError:  # lists and the like, which have no hash
+        return as_text(values.map(str))
 
 
-def _graph_frame(graph: Graph, columns: Sequence[Column], name: str) -> pd.DataFrame:
+def _from_graph(graph: GraphRows, columns: Sequence[Column]) -> Table:
     """Only the attributes that name a column, since a graph's others are no misspelt headings."""
-    if len({cell_text(node) for node in graph.nodes}) < len(graph.nodes):
-        raise InputError("two nodes of the graph print alike; relabel one", Location(name))
+    columns = [replace(column, picked=None) if column.key else column for column in columns]
     keys = [column.name for column in columns if column.key]
-    items = list(graph.edges(data=True) if len(keys) > 1 else graph.nodes(data=True))
-    ends = [[cell_text(node) for node in item[:-1]] for item in items]
-    frame = pd.DataFrame([item[-1] for item in items], index=[", ".join(end) for end in ends])
+    frame, names = (
+        (graph.edges, graph.ends) if len(keys) > 1 else (graph.nodes, [graph.nodes.index])
+    )
     known = [
         attribute
         for attribute in frame.columns
         if any(column.answers_to(str(attribute)) and not column.key for column in columns)
     ]
-    return frame[known].assign(**{key: [end[i] for end in ends] for i, key in enumerate(keys)})
+    unused = tuple(str(attribute) for attribute in frame.columns if attribute not in known)
+    locate(
+        [column for column in columns if column.picked],
+        list(map(str, frame)),
+        Location(graph.origin),
+    )
+    rows = frame[known].assign(**dict(zip(keys, names, strict=True)))
+    return replace(_from_frame(rows, columns, graph.origin), unused=unused)

@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any
@@ -12,7 +12,8 @@ import pandas as pd
 
 from scproblog.arrays import Bools, Floats, Ints
 from scproblog.errors import InputError, Location
-from scproblog.notation import COMMA, POINT, YES_OR_NO, decimal_mark, readings
+from scproblog.notation import COMMA, POINT, decimal_mark, readings, truth
+from scproblog.tables.columns import listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +75,10 @@ class Table:
         Each column's heading as typed; empty for a list with no header.
     separator
         Of the file; empty for a DataFrame or graph.
+    preamble, unused
+        The file's lines above the rows, and the headings of the columns that were not read.
+    scale
+        What the probabilities are out of, where the user can say so.
     """
 
     origin: str
@@ -81,6 +86,9 @@ class Table:
     labels: pd.Index
     headings: Mapping[str, str] = field(default_factory=dict)
     separator: str = ""
+    preamble: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()
+    scale: float | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -92,8 +100,8 @@ class Table:
     def columns(self) -> list[str]:
         return list(self.cells)
 
-    def select(self, rows: Bools) -> "Table":
-        if rows.all():
+    def select(self, rows: Bools | Ints) -> "Table":
+        if rows.dtype == bool and rows.all():
             return self
         cells = {column: values[rows] for column, values in self.cells.items()}
         return replace(self, cells=cells, labels=self.labels[rows])
@@ -123,11 +131,33 @@ class Table:
             shown = f" {cell[:80]!r}" if cell else ""
             raise self.error(row, f"the cell{shown} in column {heading!r} {cause}")
 
+    def first_rows(self, keys: Ints) -> Ints:
+        """For each row, the first that has its key."""
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        return first[inverse]
+
+    def refuse_repeats(self, keys: Ints, what: str, remedy: str) -> None:
+        self._refuse_later(
+            np.arange(len(keys)), self.first_rows(keys), f"has {what} already; {remedy}"
+        )
+
+    def refuse_changes(self, values: np.ndarray, first: Ints, what: str) -> None:
+        """Each row must repeat the value of its `first`."""
+        self._refuse_later(values, first, f"gives {what}")
+
+    def _refuse_later(self, values: np.ndarray, first: Ints, cause: str) -> None:
+        if (differs := values != values[first]).any():
+            row = int(differs.argmax())
+            raise self.error(row, f"{self.place(int(first[row]))} {cause}")
+
     def text(self, column: str) -> Text:
         cells = self.cells[column]
         return cells if isinstance(cells, Text) else as_text(cells)
 
     def is_empty(self, column: str) -> Bools:
+        """All cells are if there is no such column."""
+        if column not in self:
+            return np.ones(len(self), bool)
         cells = self.cells[column]
         if isinstance(cells, Text):
             return cells.where([not cell for cell in cells.distinct])
@@ -146,49 +176,68 @@ class Table:
         self.refuse(broken, column, "holds a line break; remove it, or close the quote before it")
         return names
 
-    def flags(self, column: str, default: bool, words: Mapping[str, bool] = YES_OR_NO) -> Bools:
-        """A column of yes and no; `default` if there is no such column."""
+    def flags(self, column: str, default: bool, words: Mapping[str, bool] | None = None) -> Bools:
+        """A column of yes and no, or of other `words`; `default` if there is no such column."""
         if column not in self:
             return np.full(len(self), default)
         text = self.text(column)
         cells = [cell.casefold() for cell in text.distinct]
         # A column that only ticks some rows says no by an empty cell.
-        ticks = not default or set(cells) <= {"x", ""}
-        unknown = [cell not in words and not (ticks and not cell) for cell in cells]
-        self.refuse(text.where(unknown), column, "must be yes or no")
-        return text.where([words.get(cell, False) for cell in cells])
+        ticks = {"": False} if not default or set(cells) <= {"x", ""} else {}
+        values = [(ticks | dict(words or {})).get(cell, truth(cell)) for cell in cells]
+        self.refuse(text.where([value is None for value in values]), column, "must be yes or no")
+        return text.where([bool(value) for value in values])
 
-    def numbers(self, column: str, default: float, lowest: float = -math.inf) -> Floats:
-        """A column of finite numbers; `default` if there is no such column."""
+    def numbers(
+        self, column: str, default: float, lowest: float = -math.inf, highest: float = math.inf
+    ) -> Floats:
+        """A column of finite numbers; `default` if there is no such column.
+
+        `highest` only helps to tell decimals from thousands.
+        """
         if column not in self:
             return np.full(len(self), float(default))
-        values = self._parsed(column, math.inf)
+        values = self._parsed(column, highest)
         self.refuse(values < lowest, column, f"must be {lowest:g} or more")
         return values
 
-    def probabilities(
-        self, column: str, advice: str = "add it, or rename the column that holds it"
-    ) -> Floats:
+    def probabilities(self, column: str, advice: str = "add it") -> Floats:
         """A column that must be there; `advice` says what to do if it is not."""
         if column not in self:
+            if self.unused:
+                advice += (
+                    f", or pick it among {listing(self.unused)} with --column {column}=HEADING"
+                )
             raise InputError(f"there is no column {column!r}; {advice}", Location(self.origin))
-        values = self._parsed(column, 1.0)
-        outside = (values < 0) | (values > 1)
-        self.refuse(outside, column, "is not between 0 and 1; write a percentage with its % sign")
+        values = self._parsed(column, self.scale or 1.0)
+        if self.scale not in (None, 1):
+            values = values / self.scale
+        remedy = "write a percentage with its % sign"
+        if self.scale == 1 and 1 < (most := values.max(initial=0)) <= 1000:
+            out_of = 100 if most <= 100 else 1000
+            remedy = f"if these are scores out of {out_of:,}, give --scale {out_of}"
+        self.refuse((values < 0) | (values > 1), column, f"is not between 0 and 1; {remedy}")
+        return values
+
+    def where_filled(self, column: str, read: Callable[["Table", str], Floats]) -> Floats:
+        """What `read` makes of the filled cells of a column, and NaN for the others."""
+        filled, values = ~self.is_empty(column), np.full(len(self), np.nan)
+        if filled.any():
+            values[filled] = read(self.select(filled), column)
         return values
 
     def _parsed(self, column: str, highest: float) -> Floats:
         cells = self.cells[column]
         self.refuse(self.is_empty(column), column, "is empty; fill it in, or remove the row")
         heading = self.headings.get(column, "").casefold()
-        percent = "%" in heading or "percent" in heading
+        percent = ("%" in heading or "percent" in heading) and self.scale in (None, 1)
         if isinstance(cells, Text) or percent:
             cells = self._from_text(column, percent, highest)
         self.refuse(~np.isfinite(cells), column, "is not a number; write it like 0.25 or 25%")
         return cells
 
     def _from_text(self, column: str, percent: bool, highest: float) -> Floats:
-        text = self.text(column)
+        text = self.text(column).compact()
         cells = [readings(cell, percent) for cell in text.distinct]
         # Semicolons come from the places where 1.234 is over a thousand.
         in_doubt = self.separator == ";" or any(COMMA in cell for cell in text.distinct)

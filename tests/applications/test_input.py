@@ -67,9 +67,12 @@ def test_edge_names_are_unambiguous(saved):
     assert network.edge_names == ['"a -> b" -> c', 'a -> "b -> c"']
 
 
-def test_names_that_look_alike_get_a_warning(saved, caplog):
-    assert len(ViralMarketing(saved(EDGES + "B,a,1\n")).network.nodes) == 4
-    assert ":4: warning: 'B' and 'b'" in caplog.text
+def test_names_that_look_alike_are_merged_or_kept_only_when_told(saved):
+    edges, people = saved(EDGES + "B,d,1\n"), saved("node,value\nD,3\n")
+    merged = viral_marketing(edges, 1, nodes=people, lookalikes="merge")
+    assert merged.probabilities == pytest.approx({"a": 0, "b": 1, "c": 0.5, "d": 1})
+    assert merged.objective == pytest.approx(4.5)
+    assert len(ViralMarketing(edges, lookalikes="keep").network.nodes) == 5
 
 
 @pytest.mark.parametrize(
@@ -78,6 +81,10 @@ def test_names_that_look_alike_get_a_warning(saved, caplog):
         (ViralMarketing, [EDGES + "a,b,0.6\n"], {}, ":4: line 2 gives this edge another"),
         (ViralMarketing, [EDGES + "b,a,0.6\n"], {"undirected": True}, ":4: line 2 gives"),
         (ViralMarketing, [EDGES + "-,-,-\n"], {}, ":4: .*not a number"),
+        (ViralMarketing, [EDGES + "B,a,1\n"], {}, ":4: 'B' and 'b' .*--lookalikes"),
+        (ViralMarketing, [EDGES + "#b,a,1\n"], {}, ":4: '#b' and 'b'"),
+        (ViralMarketing, [EDGES + "1,a,1\n1.0,b,1\n"], {}, ":5: '1.0' and '1'"),
+        (ViralMarketing, [EDGES], {"undirectd": True}, "unknown option 'undirectd'"),
         (ViralMarketing, ["a,b\nb,c\n"], {}, "--probability"),
         (ViralMarketing, ["fan,star\n1,2\n2,3\n"], {"probability": 1}, ":1: .*may be headings"),
         (ViralMarketing, ["1.0,2,1\n2.0,3,1\n"], {}, "never match"),

@@ -9,7 +9,7 @@ import pytest
 
 from scproblog.clock import Deadline
 from scproblog.errors import InputError, LimitError
-from scproblog.tables import Column, delimited, read_table
+from scproblog.tables import Column, delimited, loading, read_table
 
 EDGES = [
     Column("source", ("from",), key=True),
@@ -39,7 +39,7 @@ FORMS = {
     "header case": "From , TO,P\n" + ROWS,
     "own names for the ends": "gene A,gene B,probability\n" + ROWS,
     "other order": "p,note,to,from\n0.5,,007,NA\n0.125,x,Zoë,7\n1,,a).b,O'Neil\n",
-    "list": "# a list\n#made up\n NA  007 0.5\n\n7\tZoë 0.125 # a remark\n#x y 1\nO'Neil a).b 1",
+    "list": "# a list\n#made up\n NA  007 0.5\n\n7\tZoë 0.125 # a remark\n# x y 1\nO'Neil a).b 1",
     "title above a list": "Report\n" + (HEADER + ROWS).replace(",", " "),
     "header as a comment": "# p from to\n0.5 NA 007\n0.125 7 Zoë\n1 O'Neil a).b\n",
     "comment among rows": HEADER + "# checked, twice\n" + ROWS,
@@ -98,6 +98,9 @@ def test_names_that_look_like_something_else(saved):
         ("a,b", 'x "y"'),
         ("True", "1e3"),
     ]
+    assert edges_of(saved(HEADER + "##a,b,1\n## remark\n")) == [("##a", "b", 1)]
+    assert edges_of(saved('"#a" #b 0.5\n')) == [("#a", "#b", 0.5)]
+    assert edges_of(saved("1 2 0.5\n#2 3 0.5\n")) == [("1", "2", 0.5)]
     assert edges_of(saved(HEADER + "a;x,b;y,1\n")) == [("a;x", "b;y", 1)]
     assert len(edges_of(saved("a,b,0.5\nfrom,to,0.5\n"))) == 2
 
@@ -121,11 +124,14 @@ def test_names_that_look_like_something_else(saved):
         ("source,probability\na,0.5\n", 1, "no column 'target'"),
         ("source,target,probabilty\na,b,0.5\n", 1, "resembles"),
         ("source,target,p,P\na,b,0.5,0.1\n", 1, "both stand for"),
-        ("#a #b 0.5\nc #a 0.5\n", 2, "marks comments"),
+        ("#a #b 0.5\nc #a 0.5\n", 1, "may start a comment"),
+        ("a,b,0.5\n#c,a,0.5\n", 2, "may start a comment"),
+        ("source target p\n#c a 0.5\na b 0.5\n", 2, "may start a comment"),
         ((HEADER + ROWS).encode("cp1252"), 3, "UTF-8"),
         ((HEADER + ROWS).encode("utf-16"), 1, "UTF-8"),
         (HEADER + "a\0x,b,1\n", 2, "NUL"),
         ("", None, "empty"),
+        ("|\n", None, "empty"),
     ],
 )
 def test_errors_give_the_line_and_cause(content, line, words, saved):
@@ -189,6 +195,6 @@ def test_unreadable_files_and_limits(saved, tmp_path, monkeypatch):
             edges_of(path)
     with pytest.raises(LimitError):
         read_table(saved(ROWS), EDGES, deadline=Deadline(0))
-    monkeypatch.setattr(delimited, "MOST_ROWS", 10)
+    monkeypatch.setattr(loading, "MOST_ROWS", 10)
     with pytest.raises(InputError, match="limit of 10 rows"):
         edges_of(saved(ROWS * 100))

@@ -1,0 +1,156 @@
+"""Reads a table of edges into a network, and refuses the rows that could mean two things."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from scproblog.applications import conventions
+from scproblog.applications.network import Network, folded
+from scproblog.applications.reading import Reader
+from scproblog.arrays import Bools, Ints
+from scproblog.errors import InputError, Location
+from scproblog.tables import Column, GraphRows, Source, Table
+
+
+def _end(name: str, word: str, number: int, *others: str) -> Column:
+    letter = "ab"[number - 1]
+    stems = ("node", "id", "numeric_id", "protein", "gene")
+    numbered = [stem + end for stem in stems for end in (f"{number}", f"_{number}", f"_{letter}")]
+    worded = [word + end for end in ("", "_node", "nodeid", "_bus")]
+    return Column(name, (*others, *worded, *numbered, f"official_symbol_interactor_{letter}"), True)
+
+
+SOURCE, TARGET = _end("source", "from", 1, "src"), _end("target", "to", 2, "dst", "tgt")
+PROBABILITY = Column("probability", ("prob", "p", "chance", "probabilities"), probability=True)
+EDGE_NAME = Column("name", ("id", "edge", "line"))
+
+
+def edge_columns(*columns: Column, directed: bool = True) -> list[Column]:
+    """Those of a table of edges. Only where edges can be `directed` may it say whether they are."""
+    return [SOURCE, TARGET, *columns, *[conventions.DIRECTION, conventions.UNDIRECTED] * directed]
+
+
+def read_edges(edges: Source, reader: Reader, undirected: bool) -> Network:
+    """Self-loops are dropped, as they connect nothing. Repeats are left to the caller."""
+    table = reader.read(reader.edges, edges)
+    if not len(table):
+        raise InputError("the table has no edges", Location(table.origin))
+    table, unlisted = conventions.without_counts(conventions.with_sides(table))
+    if isinstance(edges, GraphRows):
+        unlisted, undirected = edges.nodes.index.tolist(), undirected or not edges.directed
+    both_ways = np.asarray(undirected or conventions.both_ways(table))
+    nodes, source, target = _number_nodes(table, unlisted)
+    table = table.without("source", "target", "directed", "undirected")
+    network = Network(nodes, source, target, not both_ways.all(), table)
+    network.require_room()
+    if "probability" in table:
+        _check_probabilities(table, reader)  # also in the rows that are about to be dropped
+    _refuse_unknown_header(network, reader)
+    if reader.lookalikes != "keep":
+        network = _without_lookalikes(network, merge=reader.lookalikes == "merge")
+    if network.directed and both_ways.any():
+        network = _as_arcs(network, both_ways, reader.columns[reader.edges])
+    if (network.source == network.target).all():
+        raise InputError("the table has no edges but self-loops", Location(table.origin))
+    return network.select(network.source != network.target)
+
+
+def without_repeats(network: Network, edges: Source, takes_names: bool) -> Network:
+    """Edges with names may run in parallel. Otherwise a repeat with equal values is one edge."""
+    table = network.table
+    if "name" in table:
+        table.refuse_repeats(table.names("name").codes, "this name", "rename one")
+        return network
+    keys = network.route_keys()
+    if np.diff(np.sort(keys)).all():
+        return network
+    remedy = "keep one row" + ", or give parallel ones a `name` each" * takes_names
+    if isinstance(edges, GraphRows) and edges.parallel:
+        table.refuse_repeats(keys, "this edge", remedy)
+    first = table.first_rows(keys)
+    if "probability" in table:
+        chances = table.probabilities("probability")
+        table.refuse_changes(chances, first, f"this edge another probability; {remedy}")
+    return network.select(first == np.arange(len(first)))
+
+
+def _number_nodes(table: Table, unlisted: list[str]) -> tuple[list[str], Ints, Ints]:
+    """Nodes are numbered as they first appear among the sources, then among the targets."""
+    ends = [table.names("source").compact(), table.names("target").compact()]
+    for decimals, whole in (ends, ends[::-1]):
+        if all(re.fullmatch(r"\d+\.0", name) for name in decimals.distinct) and all(
+            name.isdigit() for name in whole.distinct
+        ):
+            raise table.error(
+                0,
+                f"one end of each edge is written like {decimals.distinct[0]} and the other like "
+                f"{whole.distinct[0]}, so the two never match; write all names one way",
+            )
+    numbers, nodes = pd.factorize(np.array(ends[0].distinct + ends[1].distinct + unlisted, object))
+    sources, targets = np.split(numbers.astype(np.int32), [len(ends[0].distinct)])
+    return nodes.tolist(), sources[ends[0].codes], targets[ends[1].codes]
+
+
+def _check_probabilities(table: Table, reader: Reader) -> None:
+    chances = table.probabilities("probability")
+    is_guessed = not (table.headings or reader.is_picked(reader.edges, "probability"))
+    if is_guessed and ((chances == 0) | (chances == 1)).all():
+        raise table.error(
+            0,
+            "the third column has no heading and no fractions, so it may be a weight; give one "
+            "--probability for all edges, or confirm it with --column probability=3",
+        )
+
+
+def _refuse_unknown_header(network: Network, reader: Reader) -> None:
+    """Over two columns of names, a header can be told from an edge only by touching no other."""
+    table = network.table
+    if table.headings or len(table) < 3 or "probability" in table or "before" in table:
+        return
+    first = [network.source[0], network.target[0]]
+    names = [network.nodes[node] for node in first]
+    touched = np.isin(network.source[1:], first).any() or np.isin(network.target[1:], first).any()
+    is_sure = touched or reader.is_picked(reader.edges, "source")
+    if not is_sure and not any(name.split()[-1].isdigit() for name in names):
+        raise table.error(
+            0,
+            f"{names[0]!r} and {names[1]!r} may be headings or an edge apart from all others; "
+            "start the file with the header source, target",
+        )
+
+
+def _without_lookalikes(network: Network, merge: bool) -> Network:
+    """`Ada` beside `ADA` or `Ada.` is more often a slip than not. Merged, they keep the first."""
+    numbers, distinct = pd.factorize(np.array(list(map(folded, network.nodes)), object))
+    if len(distinct) == len(numbers):
+        return replace(network, folds_names=merge)
+    first = np.unique(numbers, return_index=True)[1]
+    if not merge:
+        node = int((first[numbers] != np.arange(len(numbers))).argmax())
+        raise network.table.error(
+            int(((network.source == node) | (network.target == node)).argmax()),
+            f"{network.nodes[node]!r} and {network.nodes[first[numbers[node]]]!r} may be one node "
+            "or two; spell them alike, or give --lookalikes merge or --lookalikes keep",
+        )
+    numbers, nodes = numbers.astype(np.int32), [network.nodes[node] for node in first]
+    ends = numbers[network.source], numbers[network.target]
+    return Network(nodes, *ends, network.directed, network.table, folds_names=True)
+
+
+def _as_arcs(network: Network, both_ways: Bools, columns: Sequence[Column]) -> Network:
+    """A cascade tries an edge in one direction at most, so each may have a coin of its own."""
+    if any(column.name == EDGE_NAME.name for column in columns):
+        raise network.table.error(
+            int(both_ways.argmax()),
+            "this edge is undirected and others are not; write it as two directed rows, or give "
+            "--undirected for all",
+        )
+    return replace(
+        network,
+        source=np.concatenate([network.source, network.target[both_ways]]),
+        target=np.concatenate([network.target, network.source[both_ways]]),
+        table=network.table.select(np.r_[: len(both_ways), np.flatnonzero(both_ways)]),
+    )

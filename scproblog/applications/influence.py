@@ -1,0 +1,69 @@
+"""The chances of a network's edges, and how influence spreads along them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from scproblog.applications.application import as_chance
+from scproblog.applications.edges import PROBABILITY
+from scproblog.applications.network import Network
+from scproblog.arrays import Floats
+from scproblog.modelling import LiteralArray, Model
+from scproblog.tables import Column
+
+IN_DEGREE = "in-degree"
+CASCADE, THRESHOLD = MODELS = "cascade", "threshold"
+# Weights that were rounded for a file may add up to a little more than 1.
+_ROUNDING = 5e-3
+
+
+def probability_column(given: float | str | None) -> Column:
+    return replace(PROBABILITY, ignored=given is not None)
+
+
+def edge_chances(network: Network, given: float | None, advice: str = "") -> Floats:
+    """One probability for all edges, or the table's own."""
+    if given is None:
+        advice = f"add it, or give one for all edges with --probability{advice}"
+        return network.table.probabilities("probability", advice)
+    return np.broadcast_to(as_chance(given, f"the probability{advice}"), len(network.source))
+
+
+def influence(network: Network, given: float | str | None, model: str) -> tuple[Network, Floats]:
+    """The network and each edge's probability, or its weight under linear thresholds."""
+    if given == IN_DEGREE or model == THRESHOLD:
+        network = network.as_arcs()  # the two ways of an edge then have nothing in common
+    if given == IN_DEGREE:
+        return network, 1 / np.bincount(network.target)[network.target]
+    chances = edge_chances(network, given, f" (a number, or {IN_DEGREE})")  # type: ignore[arg-type]
+    if model == THRESHOLD:
+        totals = np.bincount(network.target, chances)[network.target]
+        if totals.max() > 1 + _ROUNDING:
+            arc = int(totals.argmax())
+            raise network.table.error(
+                arc,
+                f"the weights of the edges into {network.nodes[network.target[arc]]!r} add up to "
+                f"{totals[arc]:.6g}, and thresholds allow 1; lower them, or give --probability "
+                f"{IN_DEGREE}",
+            )
+        chances = chances / np.maximum(totals, 1)
+    return network, chances
+
+
+def arcs_by_head(network: Network) -> list[np.ndarray]:
+    order = np.argsort(network.target, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(network.target[order])) + 1)
+
+
+def live_edges(model: Model, network: Network, chances: Floats, kind: str) -> LiteralArray:
+    """The edges that pass influence on.
+
+    Linear thresholds reach the same people, step by step, as when each listens to at most one
+    neighbour, drawn by weight (Kempe, Kleinberg and Tardos, KDD 2003).
+    """
+    if kind == CASCADE:
+        return model.facts(chances)
+    numbers = np.zeros(len(chances), np.int32)
+    for arcs in arcs_by_head(network):
+        numbers[arcs] = model.exclusive_facts(chances[arcs]).numbers
+    return LiteralArray(model, numbers)

@@ -1,0 +1,67 @@
+"""A strategy that the user brings, as names or as a table."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import compress
+from typing import TypeAlias
+
+import pandas as pd
+
+from scproblog.errors import InputError, unknown_name
+from scproblog.files import StrPath
+from scproblog.modelling import Literal, Result
+from scproblog.modelling.strategies import Strategy
+from scproblog.tables import Column, read_table
+from scproblog.tables.table import cell_text
+
+Plan: TypeAlias = Strategy | StrPath | pd.DataFrame
+
+COLUMNS = (
+    Column("decision", ("strategy", "node", "person", "seed", "line", "edge", "name"), key=True),
+    Column("taken", ("chosen", "selected")),
+    Column("upgrade", ("level", "option")),
+)
+
+
+def upgrade_name(part: str, upgrade: str) -> str:
+    return f"{part}: {upgrade}" if upgrade else part
+
+
+def decisions_of(plan: Plan, spellings: Mapping[str, str]) -> Iterator[str]:
+    """The decisions that a plan takes. `spellings` maps each way to write one to its name.
+
+    Text that names no decision is a file if there is one, or else names with commas between them.
+    """
+    if isinstance(plan, Result):
+        if not plan.found:
+            raise InputError(f"a result that is {plan.status} has no strategy to use")
+        plan = plan.decisions
+    if isinstance(plan, Mapping):
+        plan = list(compress(plan, plan.values()))
+    if isinstance(plan, os.PathLike | pd.DataFrame):
+        yield from _from_table(plan, spellings)
+    elif isinstance(plan, Iterable) and not isinstance(plan, str):
+        for item in plan:
+            is_node = not isinstance(item, Literal | os.PathLike)  # a graph's may be of any type
+            yield from decisions_of(cell_text(item) if is_node else item, spellings)
+    elif (text := plan.name if isinstance(plan, Literal) else cell_text(plan)) in spellings:
+        yield spellings[text]
+    elif os.path.exists(text):
+        yield from _from_table(text, spellings)
+    elif "," in text:
+        yield from decisions_of(text.split(","), spellings)
+    elif text:
+        raise unknown_name("decision or file", text, spellings)
+
+
+def _from_table(source: StrPath | pd.DataFrame, spellings: Mapping[str, str]) -> Iterator[str]:
+    table = read_table(source, COLUMNS, name="strategy")
+    table = table.select(table.flags("taken", True))
+    table.names("decision")
+    for row, cells in enumerate(table.records()):
+        name = upgrade_name(cells["decision"], cells.get("upgrade", ""))
+        if name not in spellings:
+            name = name.removeprefix("'")  # which keeps `=a` from being a formula
+        if name not in spellings:
+            raise table.error(row, unknown_name("decision", name, spellings).message)
+        yield spellings[name]

@@ -1,0 +1,74 @@
+"""Reads an application's tables and solves it, both under one time limit."""
+
+import inspect
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+from scproblog.applications.application import Application
+from scproblog.applications.plans import Plan
+from scproblog.applications.reading import ReadingOptions
+from scproblog.clock import Deadline
+from scproblog.errors import InputError, LimitError, unknown_name
+from scproblog.modelling import Model, Result
+from scproblog.options import EvaluateOptions, Options, SolveOptions
+from scproblog.outcome import Status, Stop
+
+Kind = TypeVar("Kind", bound=Application)
+
+_GOALS = ("budget", "target", "cap", "caps")
+
+
+def build_and_solve(build: "partial[Kind]", keywords: Mapping[str, Any]) -> Result:
+    """Give each keyword to the application or to its solve, whichever takes it."""
+    own = [*_keywords(build.func), *ReadingOptions.__annotations__]
+    others = ["strategy", *_keywords(Model.solve), *SolveOptions.__annotations__]
+    for name in keywords.keys() - {*own, *others}:
+        raise unknown_name("option", name, [*own, *others])
+    build = partial(build, **{name: value for name, value in keywords.items() if name in own})
+    if keywords.get("strategy") is None:
+        require_goal(
+            **{name: build.keywords.get(name) for name in ("budget", *own) if name in _GOALS}
+        )
+    return solve_in_time(build, **{k: value for k, value in keywords.items() if k not in own})
+
+
+def solve_in_time(
+    build: Callable[..., Application], strategy: Plan | None = None, **options: Any
+) -> Result:
+    """Call `build(deadline=...)`, and solve what it returns or score the given strategy."""
+    began = time.monotonic()
+    settings = {name: options[name] for name in options.keys() & SolveOptions.__annotations__}
+    if strategy is not None and (unused := options.keys() & {"top", "start", "fix"}):
+        raise InputError(f"the option {min(unused)!r} has no meaning where a strategy is given")
+    limits = Options.of(settings, SolveOptions if strategy is None else EvaluateOptions)
+    deadline = Deadline.after(limits.time_limit)
+    try:
+        application = build(deadline=deadline)
+        if not (remaining := deadline.remaining):
+            raise LimitError("the time limit passed while reading")
+    except LimitError as error:
+        seconds = dict.fromkeys(("read", "total"), time.monotonic() - began)
+        return Result(Status.UNKNOWN, Stop.TIME_LIMIT, reason=str(error), seconds=seconds)
+    read = time.monotonic() - began
+    options["time_limit"] = remaining if remaining < math.inf else None
+    if strategy is None:
+        result = application.solve(**options)
+    else:
+        result = application.evaluate(strategy, **options)
+    seconds = {"read": read, **result.seconds, "total": time.monotonic() - began}
+    return replace(result, seconds=seconds)
+
+
+def require_goal(**goals: object) -> None:
+    """With no bound at all, the answer would be to choose everything."""
+    if all(goal is None or goal == {} for goal in goals.values()):
+        raise InputError(f"nothing limits the choice; give a {' or a '.join(goals)}")
+
+
+def _keywords(function: Callable[..., object]) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]

@@ -2,16 +2,31 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
-from scproblog.cli import Exit, solving
+from scproblog.cli import Exit, asking, solving
+from scproblog.files import Family, check_outputs, kind_of
 from scproblog.learning import learn
+from scproblog.learning.evidence import is_evidence_file
 from scproblog.learning.fit import MOST_ITERATIONS, TOLERANCE
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="a program with t(_):: or t(0.3):: in place of probabilities")
-    add("observations", metavar="CSV", help="one column an atom or a decision, one row a case")
+    add("files", nargs="+", metavar="FILE", help="a program with t(_):: in place of probabilities")
+    add(
+        "observations",
+        metavar="SEEN",
+        help="a table with one column an atom and one row a case, or a file of evidence",
+    )
+    add("--ignore", action="append", default=[], metavar="COLUMN", help="may be repeated")
+    add(
+        "--strategy",
+        nargs="*",
+        action="extend",
+        metavar="NAME",
+        help="of the decisions that have no column, those that were taken in every case",
+    )
     add("-o", "--output", metavar="OUT", help="write the fitted program here (default: print it)")
     add("--json", action="store_true", help="print one JSON object, with the program in it")
     add("--allow-python", action="store_true", help="let the program import and run Python files")
@@ -35,11 +50,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    solving.check_outputs([arguments.output], [arguments.file, arguments.observations])
+    programs, seen = list(arguments.files), [arguments.observations]
+    check_outputs([arguments.output], programs + seen)
+    while len(programs) > 1 and _holds_cases(programs[-1]):
+        seen.insert(0, programs.pop())
     with solving.live_progress() as progress:
         learned = learn(
-            arguments.file,
-            arguments.observations,
+            programs,
+            seen,
+            strategy=arguments.strategy and asking.listed(arguments.strategy),
+            ignore=arguments.ignore,
             tolerance=arguments.tolerance,
             max_iterations=arguments.max_iterations,
             allow_python=arguments.allow_python,
@@ -58,3 +78,11 @@ def run(arguments: Namespace) -> int:
             sys.stdout.buffer.write(learned.program.encode())  # a program is always UTF-8
             print(learned, file=sys.stderr)
     return Exit.OK
+
+
+def _holds_cases(path: str) -> bool:
+    """A file named as a program may state evidence that holds in every case."""
+    kind = kind_of(path)
+    if kind and kind.family is Family.PROGRAM:
+        return is_evidence_file(path) and "\n---" in Path(path).read_text(errors="replace")
+    return kind is not None or is_evidence_file(path)

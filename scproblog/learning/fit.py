@@ -1,31 +1,31 @@
 """From a program and its observations to the same program with numbers in it."""
 
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Iterable, Sequence
+from numbers import Integral, Real
+from typing import Unpack
 
 import numpy as np
 
+from scproblog import tables
 from scproblog.arrays import Bools, Floats
-from scproblog.errors import InputError, Location
+from scproblog.errors import InputError
 from scproblog.events import Stage
-from scproblog.files import StrPath, replacing
-from scproblog.inference.answers import aligned
+from scproblog.files import StrPath
 from scproblog.inference.conflict import describe
-from scproblog.language import Parameter, read_source
+from scproblog.language import Parameter
 from scproblog.language.source import Source
 from scproblog.learning.cases import ground_columns, tie
 from scproblog.learning.em import maximise
+from scproblog.learning.learned import UNDETERMINED, UNREAD, Learned, LearnedProbability
 from scproblog.learning.likelihood import Likelihood
 from scproblog.learning.observations import Observations, read_observations
 from scproblog.learning.parameters import Shares
+from scproblog.learning.rewriting import require_rewritable, rewritten
+from scproblog.learning.ridges import on_ridges
 from scproblog.modelling import Model
-from scproblog.modelling.source import ProgramText
-from scproblog.options import Options
+from scproblog.modelling.strategies import Strategy
+from scproblog.options import CompileOptions, Options
 from scproblog.runtime.runner import OnProgress, Runner
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 TOLERANCE = 1e-9
 MOST_ITERATIONS = 1000
@@ -33,113 +33,53 @@ MOST_ITERATIONS = 1000
 _LEAST_MOVE = 1e-11
 
 
-@dataclass(frozen=True)
-class LearnedProbability:
-    """One `t(...)`. If it is not `informed`, no observation depends on it, and it is only a start.
-
-    The probability is None where the grounding never reaches the clause, which is left as it is.
-    """
-
-    name: str
-    location: str
-    probability: float | None
-    informed: bool
-
-
-@dataclass(frozen=True)
-class Learned:
-    """A fitted program.
-
-    Attributes
-    ----------
-    program
-        Its text, with a number in place of each annotation.
-    history
-        The log-likelihood of the observations at the start and after each iteration.
-    converged
-        False if the limit on iterations or on time came first.
-    """
-
-    program: str
-    parameters: tuple[LearnedProbability, ...]
-    observations: int
-    history: tuple[float, ...]
-    converged: bool
-    _text: ProgramText = field(compare=False)
-
-    @property
-    def log_likelihood(self) -> float:
-        return self.history[-1]
-
-    @property
-    def iterations(self) -> int:
-        return len(self.history) - 1
-
-    def model(self) -> Model:
-        """The fitted program, ready to solve."""
-        return Model(self._text)
-
-    def save(self, path: StrPath) -> None:
-        with replacing(path) as scratch:
-            scratch.write_text(self.program, encoding="utf-8")
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "parameters": [asdict(parameter) for parameter in self.parameters],
-            "observations": self.observations,
-            "log_likelihood": self.log_likelihood,
-            "iterations": self.iterations,
-            "converged": self.converged,
-            "program": self.program,
-        }
-
-    def __repr__(self) -> str:
-        rows = [
-            (
-                p.name,
-                "" if p.probability is None else f"{p.probability:.6g}",
-                p.location,
-                "" if p.informed else "not learned: no observation depends on it",
-            )
-            for p in self.parameters
-        ]
-        ending = "converged" if self.converged else "stopped by a limit before converging"
-        return (
-            f"{aligned([('head', 'probability', 'place', ''), *rows])}\n\n"
-            f"Log-likelihood {self.log_likelihood:.10g} on {self.observations:,} observations; "
-            f"{ending} at iteration {self.iterations}."
-        )
+class LearnOptions(CompileOptions, total=False):
+    seed: int
 
 
 def learn(
-    path: StrPath,
-    observations: "StrPath | pd.DataFrame",
+    program: Model | StrPath | Iterable[StrPath],
+    observations: tables.Source | Sequence[tables.Source],
     *,
+    strategy: Strategy | None = None,
+    ignore: Collection[str] = (),
     tolerance: float = TOLERANCE,
     max_iterations: int = MOST_ITERATIONS,
     allow_python: bool = False,
     progress: OnProgress | None = None,
-    **options: Any,
+    **options: Unpack[LearnOptions],
 ) -> Learned:
     """Maximise the likelihood of the observations by EM, which finds a local maximum.
 
     Parameters
     ----------
+    program
+        A model that was loaded from a text, or the files of one.
     observations
-        A CSV file or a DataFrame: one column an atom or a decision, and one row a case.
+        Tables with one column an atom or a decision and one row a case, or files of evidence.
+    strategy
+        Of the decisions that have no column, those that were taken in every case.
+    ignore
+        The columns that are no observations.
     tolerance
         Stop when an iteration adds less than this to the log-likelihood per observation.
     options
         `seed` for the start of each `t(_)`, and `time_limit`, `memory_limit` and `exact`.
     """
-    if not (tolerance >= 0 and max_iterations >= 1):
-        raise InputError("the tolerance must be 0 or more, and the iterations 1 or more")
-    runner, source = Runner(Options(**options), progress), read_source(path)
-    data = read_observations(observations)
-    grounding = ground_columns(Model(ProgramText(source, allow_python)), data, runner)
-    _check(grounding.parameters, source)
-    likelihood = Likelihood(tie(grounding, data), runner)
-    shares = Shares(grounding.parameters, likelihood.states)
+    if not (isinstance(tolerance, Real) and tolerance >= 0):
+        raise InputError(f"the tolerance must be a number, 0 or more, not {tolerance!r}")
+    if not (isinstance(max_iterations, Integral) and max_iterations >= 1):
+        raise InputError(f"the iterations must be a whole number from 1, not {max_iterations!r}")
+    runner = Runner(Options.of(options, LearnOptions), progress)
+    model = _as_model(program, allow_python)
+    sources = model.text.sources if model.text else ()
+    listed = observations if isinstance(observations, list | tuple) else [observations]
+    data = read_observations(listed, [ignore] if isinstance(ignore, str) else ignore)
+    grounding = ground_columns(model, data, runner)
+    parameters, total = grounding.parameters, int(data.counts.sum())
+    require_rewritable(sources, parameters)
+    likelihood = Likelihood(tie(grounding, data, strategy), runner)
+    shares = Shares(parameters, likelihood.states)
     runner.record(Stage("learn"))
 
     def step(estimate: Floats) -> tuple[float, Floats]:
@@ -148,35 +88,37 @@ def learn(
 
     draws = np.random.default_rng(runner.options.seed).uniform(0.25, 1.0, len(shares))
     probe = shares.normalise(draws)
-    informed = shares.of_same_clause(np.abs(step(probe)[1] - probe) > _LEAST_MOVE)
-    start = shares.start(np.where(informed, draws, 1.0))
+    is_read = shares.of_same_clause(np.abs(step(probe)[1] - probe) > _LEAST_MOVE)
+    start = shares.start(np.where(is_read, draws, 1.0))
     _require_possible(likelihood, shares, start, data)
     fit = maximise(
         step,
         shares.normalise,
         start,
-        least_gain=tolerance * len(data.table),
+        least_gain=tolerance * total,
         most_iterations=max_iterations,
         deadline=runner.deadline,
     )
-    fitted = _fitted(grounding.parameters, source, shares, fit.estimate, informed)
-    text = _rewritten(source.text, grounding.parameters, fitted)
-    model_text = ProgramText(Source(text, source.name, source.directory), allow_python)
-    return Learned(text, fitted, len(data.table), fit.history, fit.converged, model_text)
+    totals = is_read * shares.totals(likelihood.expect(shares.weights(fit.estimate))[1])
+    is_open = on_ridges(
+        lambda at: step(at)[1], shares.normalise, fit.estimate, totals, runner.deadline
+    )
+    fitted = _fitted(parameters, sources, shares, fit.estimate, is_read, is_open)
+    texts = tuple(rewritten(source, parameters, fitted) for source in sources)
+    text = "\n".join(source.text for source in texts)
+    return Learned(
+        text, fitted, total, fit.history, fit.converged, model.with_sources(texts), texts
+    )
 
 
-def _check(parameters: tuple[Parameter, ...], source: Source) -> None:
-    if not parameters:
-        raise InputError(
-            "there is nothing to learn; write t(_):: or t(0.3):: in place of a probability",
-            Location(source.name),
-        )
-    for parameter in parameters:
-        if Path(parameter.file) != Path(source.name):
-            raise InputError(
-                f"only {source.name} is written back; move the clause of {parameter.name} there",
-                read_source(parameter.file).locate(parameter.start),
-            )
+def _as_model(program: Model | StrPath | Iterable[StrPath], allow_python: bool) -> Model:
+    if not isinstance(program, Model):
+        return Model.from_file(program, allow_python)
+    if program.text is None:
+        raise InputError("only a program's text can mark what to learn; use Model.from_string")
+    if allow_python and not program.text.allow_python:
+        raise InputError("allow_python has no meaning here; give it where the model is loaded")
+    return program
 
 
 def _require_possible(
@@ -191,35 +133,27 @@ def _require_possible(
     message += "; correct it, or add a clause that explains it"
     if not start.all():
         message += " (if the starts of a disjunction add up to 1, one of its heads must hold)"
-    raise data.table.error(int(data.rows[case]), message)
+    raise InputError(message, data.places[case])
 
 
 def _fitted(
-    parameters: tuple[Parameter, ...],
-    source: Source,
+    parameters: Sequence[Parameter],
+    sources: Sequence[Source],
     shares: Shares,
     estimate: Floats,
-    informed: Bools,
+    is_read: Bools,
+    is_open: Bools,
 ) -> tuple[LearnedProbability, ...]:
-    columns = parameters, shares.rounded(estimate).tolist(), shares.grounded, informed.tolist()
+    by_name = {source.name: source for source in sources}
+    reasons = np.select([~is_read, is_open], [UNREAD, UNDETERMINED], "").tolist()
+    columns = parameters, shares.rounded(estimate).tolist(), shares.grounded, reasons
     return tuple(
         LearnedProbability(
             parameter.name,
-            str(source.locate(parameter.start)),
+            str(by_name[parameter.file].locate(parameter.start)),
             probability if grounded else parameter.initial,
-            is_informed,
+            not reason,
+            reason,
         )
-        for parameter, probability, grounded, is_informed in zip(*columns, strict=False)
+        for parameter, probability, grounded, reason in zip(*columns, strict=False)
     )
-
-
-def _rewritten(
-    text: str, parameters: tuple[Parameter, ...], fitted: tuple[LearnedProbability, ...]
-) -> str:
-    pieces, position = [], 0
-    for parameter, value in sorted(zip(parameters, fitted, strict=True), key=lambda p: p[0].start):
-        if value.probability is not None:
-            number = np.format_float_positional(value.probability, trim="0")
-            pieces += [text[position : parameter.start], number]
-            position = parameter.end
-    return "".join([*pieces, text[position:]])

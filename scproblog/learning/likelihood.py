@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from scproblog.arrays import Bools, Floats
-from scproblog.circuit.evaluate import differentiate, evaluate
-from scproblog.circuit.semirings import LOG_PROBABILITY, POSSIBILITY
-from scproblog.circuit.task import SMALLEST_SAFE_PROBABILITY
+from scproblog.circuit.conditional import Conditional
+from scproblog.circuit.evaluate import evaluate
+from scproblog.circuit.semirings import POSSIBILITY
 from scproblog.inference.compiled import Compiled, chunks
 from scproblog.inference.conflict import minimal_conflict
 from scproblog.learning.cases import Cases
@@ -40,9 +40,9 @@ class Likelihood:
         """The log-likelihood, and how often each state is expected to have been read."""
         likelihood, counts = 0.0, np.zeros(len(weights))
         for chunk, inputs in self._inputs(weights):
-            logs, expected = self._expect(inputs, self._cases.counts[chunk])
-            likelihood += float(logs @ self._cases.counts[chunk])
-            counts[self._compiled.input_states] += expected
+            given = Conditional(self._circuit, inputs, int(self._root[0]))
+            likelihood += float(given.log_probability @ self._cases.counts[chunk])
+            counts[self._compiled.input_states] += given.posteriors() @ self._cases.counts[chunk]
         return likelihood, counts
 
     def first_impossible(self, weights: Floats) -> tuple[int, list[Observation]] | None:
@@ -55,18 +55,6 @@ class Likelihood:
                 weights = np.where(self._random, weights, decided)
                 return case, minimal_conflict(self._compiled, weights, self._cases.seen(case))
         return None
-
-    def _expect(self, inputs: Floats, counts: Floats) -> tuple[Floats, Floats]:
-        circuit, root = self._circuit, self._root
-        values = evaluate(circuit, inputs)
-        if values[root].min() > SMALLEST_SAFE_PROBABILITY:
-            slopes = differentiate(circuit, values, root, counts / values[root])
-            return np.log(values[root[0]]), np.einsum("ic,ic->i", inputs, slopes)
-        inputs = LOG_PROBABILITY.weigh(inputs)
-        logs = evaluate(circuit, inputs, LOG_PROBABILITY)
-        seeds = np.log(counts) - np.where(np.isneginf(logs[root]), np.inf, logs[root])
-        slopes = differentiate(circuit, logs, root, seeds, LOG_PROBABILITY)
-        return logs[root[0]], np.exp(inputs + slopes).sum(axis=1)
 
     def _inputs(self, weights: Floats) -> Iterator[tuple[slice, Floats]]:
         shared = weights[self._compiled.input_states, None]

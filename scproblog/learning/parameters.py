@@ -68,6 +68,10 @@ class Shares:
         amounts = np.bincount(self._share, counts[self._learned], len(shares))
         return self.normalise(np.where(self._clause_sums(amounts) > 0, amounts, shares))
 
+    def totals(self, counts: Floats) -> Floats:
+        """For each share, how often its clause was read."""
+        return self._clause_sums(np.bincount(self._share, counts[self._learned], len(self)))
+
     def start(self, draws: Floats) -> Floats:
         """The starts written in the program; the other heads divide the rest by `draws`.
 

@@ -83,6 +83,7 @@ def test_a_hidden_cause_reaches_the_maximum_that_a_general_optimiser_finds(fit, 
 
     best = minimize(cost, [0.3, 0.8, 0.2], bounds=[(0.01, 0.99)] * 3)
     assert learned.converged
+    assert all(parameter.informed for parameter in learned.parameters)
     assert learned.log_likelihood == pytest.approx(-cost(values(learned)), abs=1e-5)
     assert learned.log_likelihood == pytest.approx(-best.fun, abs=1e-3)
     assert all(later >= earlier - 1e-9 for earlier, later in pairwise(learned.history))
@@ -103,10 +104,69 @@ def test_the_programs_evidence_holds_in_every_row(fit):
     assert values(learned) == pytest.approx([1, 0.25], abs=1e-6)
 
 
-def test_decisions_are_columns_and_absent_ones_are_false(fit):
-    program = "?::x; ?::y. ?::z. t(_)::a :- x, \\+z. t(_)::a :- y. same :- x."
-    learned = fit(program, "x,y,a,same\n1,0,1,\n1,0,0,1\n0,1,1,0\n0,0,0,\n")
-    assert values(learned) == pytest.approx([0.5, 1], abs=1e-6)
+def test_decisions_are_columns_or_follow_from_others_or_from_a_strategy(fit):
+    program = "?::x; ?::y. ?::z. ?::idle. t(_)::a :- x, \\+z. t(_)::a :- y. same :- x."
+    for rows, strategy in (
+        ("x,z,a\n1,0,1\n1,0,0\n0,0,1\n", None),
+        ("x,y,a,same\n1,0,1,\n1,,0,1\n0,1,1,0\n", []),
+    ):
+        assert values(fit(program, rows, strategy=strategy)) == pytest.approx([0.5, 1], abs=1e-6)
+    assert values(fit(program, "a\n1\n0\n0\n0\n", strategy=["y"]))[1] == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize(
+    ("program", "rows", "informed"),
+    [
+        ("t(_)::tea; t(_)::coffee.", "tea,coffee\n1,\n1,\n1,\n0,\n", [1, 0]),
+        ("t(_)::a. t(_)::b. t(_)::d. c :- a. c :- b.", "c,d\n1,1\n0,1\n1,0\n", [0, 0, 1]),
+        ("t(_)::a. t(_)::b :- a. t(_)::c :- b.", "a,c\n1,1\n1,0\n0,0\n1,0\n", [1, 0, 0]),
+        ("t(_)::a. t(_)::b :- a.", "a,b\n0,0\n", [1, 0]),
+        ("t(_)::a. t(_)::b. c :- a, b.", "c\n1\n", [1, 1]),
+        ("t(_)::a. t(_)::b.", "a,b\n1,1\n0,0\n", [1, 1]),
+        ("t(_)::h. t(_)::a :- h. t(_)::a :- \\+h.", "a\n1\n0\n0\n", [0, 0, 0]),
+        ("t(_)::a. t(_)::b. c :- a. c :- b.", "a,c\n1,1\n0,1\n0,0\n,1\n,0\n", [1, 1]),
+    ],
+)
+def test_what_the_data_leave_open_is_not_called_learned(fit, program, rows, informed):
+    for seed in range(4):
+        learned = fit(program, rows, seed=seed)
+        assert [parameter.informed for parameter in learned.parameters] == informed
+    assert ("not learned" in str(learned)) != all(informed)
+
+
+def test_every_way_to_write_the_same_cases(fit, tmp_path):
+    program = "t(_)::a('x, y'). t(_)::b :- a('x, y')."
+    evidence = (
+        "% made up\n---\nevidence(a('x, y')). evidence(b,true).\n-----\n\n"
+        "evidence( a('x, y') , true ).\nevidence(\\+b).\n---\n---\n"
+        "evidence(a('x, y'),false). evidence(b, none).\n"
+    )
+    table = "Remarks;a('x, y');b\nfine;1,0;Y\n;100%;0,00\n;F;NA\n"
+    for learned in (fit(program, evidence), fit(program, table, ignore=["Remarks"])):
+        assert (values(learned), learned.observations) == (pytest.approx([2 / 3, 0.5]), 3)
+    (tmp_path / "more.pl").write_text(evidence)
+    both = fit(program, [tmp_path / "more.pl", pd.DataFrame({"b": [True]})])
+    assert values(both) == pytest.approx([3 / 4, 2 / 3])
+
+
+def test_a_model_keeps_what_was_added_in_python():
+    model = Model.from_string("?::d. t(_)::a :- d.")
+    model.maximize(10 * model.atom("a") - model.atom("d"))
+    learned = learn(model, pd.DataFrame({"d": [1, 1], "a": [1, 0]}))
+    assert learned.model().solve().objective == pytest.approx(4)
+    for options, words in (({"sede": 1}, "did you mean 'seed'"), ({"gap": 0.1}, "no meaning")):
+        with pytest.raises(InputError, match=words):
+            learn(model, pd.DataFrame({"d": [1], "a": [1]}), **options)
+
+
+def test_several_files_become_one_program(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    texts = {"a.pl": "t(_)::a. % no end", "b.pl": "t(_)::b :- a.", "1.csv": "a,b\n1,1\n"}
+    for name, text in (texts | {"2.pl": "evidence(a). evidence(\\+b).\n---\n"}).items():
+        Path(name).write_text(text)
+    assert main(["learn", *texts, "2.pl"]) == 0
+    assert capsys.readouterr().out == "1.0::a. % no end\n0.5::b :- a."
+    assert main(["learn", "a.pl", *texts]) == 2
 
 
 def test_parameters_that_no_observation_depends_on_are_marked(fit):
@@ -120,9 +180,17 @@ def test_parameters_that_no_observation_depends_on_are_marked(fit):
 @pytest.mark.parametrize(
     ("program", "observations", "message"),
     [
-        ("t(_)::a(1).", "a(1),b\n1,1\n", r"seen\.csv: a column matches no.*\bb\b"),
-        ("t(_)::a(1).", "a(1),a(2)\n1,0\n", r"seen\.csv: a column matches no.*a\(2\)"),
-        ("t(_)::a(1).", "a(1),row id\n1,0\n", r"seen\.csv: a column matches no.*row id"),
+        ("t(_)::a(1).", "a(1),b\n1,1\n", r"seen\.csv: b matches no.*--ignore 'b'"),
+        ("t(_)::a(1).", "a(1),a(2)\n1,0\n", r"seen\.csv: a\(2\) matches no"),
+        ("t(_)::a(1).", "a(1),row id\n1,0\n", r"seen\.csv: row id matches no"),
+        ("t(_)::a.", "a,Remarks\n1,\n", "--ignore 'Remarks'"),
+        ("t(_)::a.", "a,b\nx,1\n,1\n", ":3: .*may mean no or not seen"),
+        ("t(_)::a.", "evidence(a).\n---\nevidence(b).\n", ":3: b matches no"),
+        ("t(_)::a.", "evidence(a).\nevidence(a,false).\n", ":2: a is both"),
+        ("t(_)::a.", "evidence(a).\n---\nevidence(a, maybe).\n", ":3: .*is not evidence"),
+        ("t(_)::a.", "---\nevidence(a)\n---\nevidence(a).\n", ":2: .*is not evidence"),
+        ("?::d. t(_)::a :- \\+d.", "a\n1\n", "decision d, which has no column.*--strategy"),
+        ("?::x; ?::y. t(_)::a :- x.", "x,y,a\n0,0,0\n", ":2: the row takes none of x, y"),
         ("t(_)::a(1). a(2).", "a(X)\n1\n", "2 ground instances"),
         ("t(_)::a(1,2).", "a(1,2)\n1\n", "put quotes around"),
         ("t(_)::a.", "a\n1\n\nmaybe\n", r"seen\.csv:4: the column 'a' holds 'maybe'"),

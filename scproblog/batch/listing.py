@@ -2,15 +2,18 @@
 
 import difflib
 import hashlib
+import math
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from scproblog.errors import InputError, Location
-from scproblog.files import StrPath
+from scproblog.errors import InputError, Location, unknown_name
+from scproblog.files import StrPath, with_loaded_files
+from scproblog.notation import number, readings
 from scproblog.options import Options
 from scproblog.tables import Table, read_table, spelling
 
@@ -21,19 +24,27 @@ SHARED = (
     *(field.name for field in fields(Options)),
 )
 _NETWORK = (*SHARED, "target", "plot", "write_program")
+_MORE = ("strategy", "column", "scale", "lookalikes")
+# A job's key depends on the order of its options, so new ones go at the end.
 OPTIONS = {
     "solve": (*SHARED, "allow_python"),
-    "viral-marketing": (*_NETWORK, "undirected", "nodes", "probability", "success", "cap"),
-    "theory-compression": (*_NETWORK, "undirected", "pairs", "cap", "most_edges"),
-    "grid-reliability": (*_NETWORK, "nodes"),
+    "viral-marketing": (
+        *(*_NETWORK, "undirected", "nodes", "probability", "success", "cap"),
+        *("fair", "model", "steps", *_MORE),
+    ),
+    "theory-compression": (
+        *(*_NETWORK, "undirected", "pairs", "cap", "most_edges"),
+        *("probability", *_MORE),
+    ),
+    "grid-reliability": (*_NETWORK, "nodes", "storms", "cvar", "cap", *_MORE),
 }
 FILE_COLUMNS = ("file", "program", "edges", "lines")
-FLAGS = ("exact", "allow_python", "undirected", "most_edges")
-REPEATED = ("cap",)  # several values in one cell, with semicolons between them
-INPUTS = ("nodes", "pairs")
+FLAGS = ("exact", "allow_python", "undirected", "most_edges", "fair")
+REPEATED = ("cap", "column")  # several values in one cell, with semicolons between them
+INPUTS = ("nodes", "pairs", "storms")
 OUTPUTS = ("decisions_csv", "probabilities_csv", "plot", "write_program")
-
-_LOADED_FILE = re.compile(r"""(?:consult|use_module|csv_load|sqlite_load)\(\s*['"]?([^'"(),]+)""")
+AMOUNTS = ("budget", "target", "time_limit", "memory_limit", "seed", "steps", "scale")
+FRACTIONS = ("gap", "confidence", "probability", "success", "cvar")
 
 
 @dataclass(frozen=True)
@@ -62,6 +73,11 @@ def read_list(path: StrPath, defaults: Mapping[str, Any]) -> list[Entry]:
     headings = {spelling(heading): heading for heading in table.columns}
     known = {option for options in OPTIONS.values() for option in options}
     _check_names(table, headings, defaults, known)
+    if "model" in headings and {"cascade", "threshold"}.isdisjoint(
+        table.text(headings["model"]).distinct
+    ):
+        del headings["model"]  # it holds the user's own labels
+    numbers = {n: _numbers(table, headings[n], n) for n in AMOUNTS + FRACTIONS if n in headings}
     flags = {flag: table.flags(headings[flag], default=False) for flag in FLAGS if flag in headings}
     if "allow_python" in flags and not defaults.get("allow_python"):
         cause = "lets programs run Python code, so the batch itself needs --allow-python"
@@ -73,6 +89,7 @@ def read_list(path: StrPath, defaults: Mapping[str, Any]) -> list[Entry]:
     ):
         filled = {name: cells[heading] for name, heading in headings.items() if cells[heading]}
         values = {**defaults, **filled, **{f: bool(flags[f][row]) for f in flags if f in filled}}
+        values |= {name: numbers[name][row] for name in numbers if name in filled}
         file = next((filled[column] for column in FILE_COLUMNS if column in filled), None)
         if file is None:
             raise table.error(row, "the row names no file; give it in a column `file`")
@@ -85,10 +102,13 @@ def _check_names(
     table: Table, headings: Mapping[str, str], defaults: Mapping[str, Any], known: set[str]
 ) -> None:
     if unknown := defaults.keys() - known:
-        raise InputError(f"there is no option {min(unknown)!r}")
+        raise unknown_name("option", min(unknown), sorted(known))
     if not len(table):
         raise InputError("the list has no problems below its header", Location(table.origin))
     for name, heading in headings.items():
+        if name in ("top", "all_budgets"):
+            cause = f"the option {heading!r} gives more than one row; remove or rename the column"
+            raise InputError(cause, Location(table.origin))
         close = difflib.get_close_matches(name, known - headings.keys(), n=1, cutoff=0.82)
         if close and name not in known:
             raise InputError(
@@ -128,29 +148,38 @@ def _job(command: str, file: str, values: Mapping[str, Any], folder: Path) -> Jo
         arguments += [flag] if name in FLAGS else [f"{flag}={_plain(part)}" for part in parts]
     inputs = [arguments[1], *(options[name] for name in INPUTS if name in options)]
     if command == "solve":
-        inputs = [relative(path) for path in _with_loaded_files(folder / file)]
+        inputs = [relative(path) for path in with_loaded_files(folder / file)]
+    if os.path.isfile(folder / str(options.get("strategy", ""))):
+        inputs.append(str(options["strategy"]))
     outputs = tuple(options[name] for name in OUTPUTS if name in options)
     return Job(tuple(arguments), folder, tuple(inputs), outputs)
 
 
+def _numbers(table: Table, heading: str, option: str) -> list[str]:
+    """Each cell as its command takes it. One that is no number is left for that row to refuse."""
+    text = table.text(heading)
+    is_number = text.where([bool(readings(cell)) for cell in text.distinct])
+    highest = 1.0 if option in FRACTIONS else math.inf
+    values = iter(table.select(is_number).numbers(heading, 0, highest=highest).tolist())
+    takes_percent = option in ("probability", "success")
+    return [
+        _spelling(cell, next(values), takes_percent) if known else cell
+        for cell, known in zip(text.tolist(), is_number, strict=True)
+    ]
+
+
+def _spelling(cell: str, value: float, takes_percent: bool) -> str:
+    """The user's own digits where the command reads them alike: they are part of a job's key."""
+    typed = cell.replace(",", ".")
+    with suppress(ValueError):
+        if (number(typed) if takes_percent else float(typed)) == value:
+            return typed
+    return repr(value)
+
+
 def _plain(cell: str) -> str:
-    """`4.0`, as pandas writes a column with gaps, is 4, and `0,5` is 0.5."""
-    cell = cell.strip()
-    if re.fullmatch(r"0,\d+|\d+,(\d\d?|\d{4,})", cell):
-        cell = cell.replace(",", ".")
-    return re.sub(r"^(\d+)\.0$", r"\1", cell)
-
-
-def _with_loaded_files(program: Path) -> list[Path]:
-    """A program and the files that it loads, directly or not."""
-    found = [Path(os.path.realpath(program))]
-    for path in found:
-        if path.suffix != ".py" and os.access(path, os.R_OK) and path.is_file():
-            for name in _LOADED_FILE.findall(path.read_text("utf-8", "replace")):
-                near = (path.parent / (name.strip() + suffix) for suffix in ("", ".pl", ".py"))
-                loaded = [file.resolve() for file in near if os.path.isfile(file)]
-                found += [file for file in loaded if file not in found]
-    return found
+    """`4.0`, as pandas writes a column with gaps, is 4."""
+    return re.sub(r"^(\d+)\.0$", r"\1", cell.strip())
 
 
 def _key(job: Job) -> str:

@@ -1,5 +1,6 @@
 """The two places where jobs run. Each yields a job's position and its run as they finish."""
 
+import os
 from collections.abc import Generator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from itertools import islice
@@ -7,25 +8,30 @@ from threading import Event
 from typing import Any
 
 from scproblog.batch.listing import Job
-from scproblog.batch.process import Run, read_files, run_job, run_job_from_content
+from scproblog.batch.process import JobReport, read_files, run_job, run_job_from_content
 from scproblog.errors import InputError, ScProbLogError, UnsupportedError
 
 CONNECT_SECONDS = 10
 
-Runs = Generator[tuple[int, Run], None, None]
+Runs = Generator[tuple[int, JobReport], None, None]
 
 
-def run_locally(jobs: Sequence[Job], at_once: int) -> Runs:
+def run_locally(jobs: Sequence[Job], at_once: int | None) -> Runs:
     stop = Event()
-    pool = ThreadPoolExecutor(at_once)
+    pool = ThreadPoolExecutor(at_once or usable_cores())
     try:
-        positions = {pool.submit(run_job, job, stop): number for number, job in enumerate(jobs)}
+        positions = {pool.submit(run_job, job, stop.is_set): n for n, job in enumerate(jobs)}
         for future in as_completed(positions):
             yield positions.pop(future), future.result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         stop.set()
         pool.shutdown()
+
+
+def usable_cores() -> int:
+    """Those that `taskset`, a container or a scheduler has left to this process."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_on_cluster(jobs: Sequence[Job], at_once: int | None, address: str) -> Runs:
@@ -40,7 +46,7 @@ def run_on_cluster(jobs: Sequence[Job], at_once: int | None, address: str) -> Ru
             room = at_once or 2 * max(1, sum(client.nthreads().values()))
             for number, job in islice(waiting, max(0, room - len(positions))):
                 contents = read_files(job.folder, job.inputs)
-                future = client.submit(run_job_from_content, job, contents, pure=False)
+                future = client.submit(_run_on_worker, job, contents, pure=False)
                 positions[future] = number
                 running.add(future)
 
@@ -50,7 +56,9 @@ def run_on_cluster(jobs: Sequence[Job], at_once: int | None, address: str) -> Ru
                 try:
                     run = future.result()
                 except distributed.KilledWorker:
-                    run = Run({"status": "crashed", "message": "each worker that ran it died"})
+                    run = JobReport(
+                        {"status": "crashed", "message": "each worker that ran it died"}
+                    )
                 yield positions.pop(future), run
                 submit_more()
         except (CancelledError, OSError, ImportError, RuntimeError) as error:
@@ -58,6 +66,15 @@ def run_on_cluster(jobs: Sequence[Job], at_once: int | None, address: str) -> Ru
                 f"the cluster at {address} failed ({type(error).__name__}); check that it is "
                 "up and that its workers have scproblog, then run the batch again to resume"
             ) from error
+
+
+def _run_on_worker(job: Job, contents: dict[str, bytes]) -> JobReport:
+    """Dask lets a cancelled task run on, and cancels all those of a client that has gone."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    return run_job_from_content(job, contents, lambda: task.state == "cancelled")
 
 
 def _connect(address: str) -> tuple[Any, Any]:

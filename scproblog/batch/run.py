@@ -1,23 +1,22 @@
 """Runs what a list still lacks, and records each result as it comes."""
 
-import json
-import os
 import shlex
-from collections.abc import Callable
-from contextlib import closing
-from dataclasses import fields
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from contextlib import closing, nullcontext
+from numbers import Integral
 from typing import Any
 
 import pandas as pd
 
 from scproblog.batch.journal import Journal, locked
-from scproblog.batch.listing import Job, read_list
+from scproblog.batch.listing import Entry, Job, read_list
 from scproblog.batch.pools import run_locally, run_on_cluster
-from scproblog.batch.process import Run
+from scproblog.batch.process import JobReport
 from scproblog.errors import InputError, Location
-from scproblog.files import StrPath, replacing
-from scproblog.options import Options
+from scproblog.files import StrPath, identity, is_stream, replacing
+from scproblog.modelling.result import Result, flat_row
+from scproblog.options import Options, SolveOptions
+from scproblog.outcome import Status
 
 FAILURES = ("error", "crashed")
 
@@ -36,7 +35,7 @@ def run_batch(
     Parameters
     ----------
     jobs
-        How many run at once. By default, one for each core.
+        How many run at once. By default, one for each core that this process may use.
     scheduler
         The address of a Dask cluster to run on, in place of this machine.
     progress
@@ -44,22 +43,23 @@ def run_batch(
     defaults
         Options such as `time_limit`, for the rows that leave them empty.
     """
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs must be 1 or more, not {jobs}")
-    Options(
-        **{f.name: defaults[f.name] for f in fields(Options) if defaults.get(f.name) is not None}
+    if jobs is not None and not (isinstance(jobs, Integral) and jobs >= 1):
+        raise InputError(f"jobs must be a whole number, 1 or more, not {jobs!r}")
+    Options.of(
+        {k: v for k, v in defaults.items() if k in SolveOptions.__annotations__ and v is not None}
     )
     entries = read_list(list_path, defaults)
-    if Path(output_path).resolve() == Path(list_path).resolve():
-        raise InputError("this is the list; choose another output", Location(str(output_path)))
-    with locked(output_path):
-        journal = Journal(output_path, entries, reserved=list(_record(entries[0].job, Run({}))))
+    _refuse_clashes(list_path, output_path, entries)
+    # A stream cannot be rewritten, so it gets the rows at the end.
+    kept = replacing(output_path) if is_stream(output_path) else nullcontext(output_path)
+    with kept as path, locked(path):
+        journal = Journal(path, entries, reserved=list(_record(entries[0].job, JobReport({}))))
         pending = journal.pending
         report = progress or (lambda done, total: None)
         report(len(entries) - len(pending), len(entries))
         listed = [entry.job for entry in pending]
         if scheduler is None:
-            runs = run_locally(listed, jobs or os.cpu_count() or 1)
+            runs = run_locally(listed, jobs)
         else:
             runs = run_on_cluster(listed, jobs, scheduler)
         with closing(runs):
@@ -74,27 +74,34 @@ def run_batch(
         return journal.current()
 
 
-def _record(job: Job, run: Run) -> dict[str, Any]:
+def _refuse_clashes(list_path: StrPath, output_path: StrPath, entries: Sequence[Entry]) -> None:
+    """Nothing may be written over what any row reads, or another job writes."""
+    users = {identity(e.job.folder / name): "" for e in entries for name in e.job.inputs}
+    users[identity(list_path)] = ""
+    if identity(output_path) in users:
+        cause = "this is the list or one of its files; choose another output"
+        raise InputError(cause, Location(str(output_path)))
+    users[identity(output_path)] = ""
+    for entry in entries:
+        for name in entry.job.outputs:
+            path = entry.job.folder / name
+            if users.setdefault(identity(path), entry.key) != entry.key and not is_stream(path):
+                cause = f"the batch also reads or writes {name}; choose another path"
+                raise InputError(cause, Location(str(list_path), entry.line))
+
+
+def _record(job: Job, run: JobReport) -> dict[str, Any]:
     """The columns of `Result.to_row`, from a command's JSON, and the measurements."""
-    answer = run.answer
-    estimate = answer.get("estimate") or {}
-    low, high = estimate.get("interval") or (None, None)
-    names = {name: answer.get(name) for name in ("strategy", "conflict")}
+    if "stop" in run.answer:
+        row = flat_row(run.answer)
+    else:  # an error or a crash has only a status
+        row = dict.fromkeys(Result(Status.UNKNOWN).to_row()) | {"status": run.answer.get("status")}
+    sizes = {name: row.pop(name) for name in list(row) if name.startswith(("size_", "seconds_"))}
     return {
-        **{name: answer.get(name) for name in ("status", "stop", "objective", "bound", "gap")},
-        "estimate": bool(estimate),
-        "confidence": estimate.get("confidence"),
-        "interval_low": low,
-        "interval_high": high,
-        "strategy_size": None if answer.get("objective") is None else len(answer["strategy"]),
-        **{
-            column: None if listed is None else json.dumps(listed, ensure_ascii=False)
-            for column, listed in names.items()
-        },
-        **{name: answer.get(name) for name in ("solver", "reason", "message")},
+        **row,
+        "message": run.answer.get("message"),
         "wall_seconds": run.wall_seconds,
         "peak_megabytes": run.peak_megabytes,
         "arguments": shlex.join(job.arguments),
-        **{f"size_{name}": size for name, size in answer.get("sizes", {}).items()},
-        **{f"seconds_{stage}": time for stage, time in answer.get("seconds", {}).items()},
+        **sizes,
     }

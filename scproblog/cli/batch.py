@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from scproblog.cli import Exit, solving
+from scproblog.files import is_stream
 from scproblog.modelling.display import printable
 
 SOME_FAILED = 1
@@ -55,7 +56,10 @@ def run(arguments: Namespace) -> int:
             **solving.options_of(arguments),
         )
     counts = ", ".join(f"{count} {status}" for status, count in rows.status.value_counts().items())
-    solving.print_text(f"{output}: {counts}")
+    if is_stream(output):  # which may be standard output
+        print(f"scproblog: {counts}", file=sys.stderr)
+    else:
+        solving.print_text(f"{output}: {counts}")
     failed = rows[rows.status.isin(FAILURES)]
     for row in failed.head(MOST_FAILURES_SHOWN).itertuples():
         message = printable(str(row.message))

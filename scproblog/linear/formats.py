@@ -51,7 +51,9 @@ def write_task(task: Task, choice_names: Sequence[str], maximize: bool, path: St
         file.writelines(f"{line}\n" for line in lines(listing))
 
 
-def _listing(task: Task, choice_names: Sequence[str], maximize: bool, may_maximize: bool) -> _Listing:
+def _listing(
+    task: Task, choice_names: Sequence[str], maximize: bool, may_maximize: bool
+) -> _Listing:
     model, sign = encode(task), 1.0 if maximize else -1.0
     one = model.column_count
     rows = []

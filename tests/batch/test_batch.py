@@ -1,5 +1,8 @@
 """Batches lose nothing and repeat nothing, whatever is killed."""
 
+import os
+import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -7,15 +10,16 @@ from argparse import ArgumentParser
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 import pandas as pd
 import psutil
 import pytest
 
-from scproblog import InputError, run_batch
+from scproblog import InputError, Result, Status, run_batch
 from scproblog.batch import listing, pools
 from scproblog.batch.journal import locked
-from scproblog.batch.process import Run
+from scproblog.batch.process import JobReport
 from scproblog.cli import main
 
 PROGRAM = "?::a. ?::b. 0.5::win :- a. 0.4::win :- b. query(win).\n"
@@ -36,7 +40,9 @@ def started(monkeypatch):
 
     def run_job(job, stop):
         commands.append(" ".join(job.arguments))
-        return Run({"status": "optimal", "objective": len(commands), "strategy": ["Zoë"]})
+        return JobReport(
+            Result(Status.OPTIMAL, objective=len(commands), decisions={"Zoë": True}).to_dict()
+        )
 
     monkeypatch.setattr(pools, "run_job", run_job)
     return commands
@@ -68,8 +74,9 @@ def solving(file, parent=None):
 def test_every_option_of_a_command_can_be_a_column(command):
     parser = ArgumentParser()
     import_module("scproblog.cli." + command.replace("-", "_")).add_arguments(parser)
-    options = vars(parser.parse_args(["file", "--nodes=n"] if "grid" in command else ["file"]))
-    assert options.keys() - {"file", "json", "csv", "all_budgets"} == set(listing.OPTIONS[command])
+    options = vars(parser.parse_args(["file"]))
+    others = {"file", "more", "json", "csv", "all_budgets", "top", "distribution"}
+    assert options.keys() - others == set(listing.OPTIONS[command])
 
 
 def test_columns_become_options_and_the_rest_is_carried(folder, started):
@@ -110,6 +117,44 @@ def test_an_edited_list_runs_only_what_is_new(folder, started):
     assert batch(folder, "note,file,budget\nback,small.pl,2\n").objective.tolist() == [5]
 
 
+def test_the_output_of_the_first_release_resumes(tmp_path, started):
+    shutil.copytree(Path(__file__).parent / "released", tmp_path, dirs_exist_ok=True)
+    before = pd.read_csv(tmp_path / "results.csv", dtype=str)
+    with (tmp_path / "list.csv").open("a") as file:
+        file.write("solve;main.pl;2\n")
+    run_batch(tmp_path / "list.csv", tmp_path / "results.csv", time_limit=60.0)
+    assert started == ["solve main.pl --budget=2 --time-limit=60"]
+    after = pd.read_csv(tmp_path / "results.csv", dtype=str)
+    pd.testing.assert_frame_equal(after[before.columns][:-1], before)
+
+
+def test_numbers_are_read_as_in_any_table(folder, started):
+    batch(folder, "file;budget;gap (%);model\nsmall.pl;1.200;1;old\nsmall.pl;2,5 €;0,5;new\n")
+    assert started == [
+        "solve small.pl --budget=1200 --gap=0.01",
+        "solve small.pl --budget=2.5 --gap=0.005",
+    ]
+    with pytest.raises(InputError, match=r":2: .*ambiguous"):
+        batch(folder, 'file,budget\nsmall.pl,"1,200"\n')
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="no CPU affinity here")
+def test_only_the_cores_at_hand_count():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        assert pools.usable_cores() == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def test_a_librarys_warning_is_no_message(folder):
+    (folder / "noisy.py").write_text("import warnings\nwarnings.warn('odd', SyntaxWarning)\n")
+    (folder / "noisy.pl").write_text(":- use_module('noisy.py').\n" + PROGRAM)
+    rows = batch(folder, "file\nnoisy.pl\n", allow_python=True)
+    assert (rows.status[0], rows.message.isna()[0]) == ("optimal", True)
+
+
 @pytest.mark.parametrize("content", ["my,own\n1,2\n", "a note", "\n"])
 def test_an_unrelated_output_is_left_alone(content, folder, started):
     (folder / "out.csv").write_text(content)
@@ -128,6 +173,9 @@ def test_a_second_batch_on_one_output_is_refused(folder, started):
     [
         ("file,budjet\nsmall.pl,1\n", "resembles the option 'budget'"),
         ("command,file\nsolve,small.pl\nlearn,small.pl\n", ":3: .*must be one of"),
+        ("file,decisions_csv\nsmall.pl,endless.pl\nendless.pl,\n", ":2: .*also reads or writes"),
+        ("file,budget,decisions_csv\nsmall.pl,1,d\nsmall.pl,2,d\n", ":3: .*also reads or writes"),
+        ("file\nout.csv\n", "one of its files"),
         ("file,budget\n,1\n", ":2: the row names no file"),
         ("file,allow_python\nsmall.pl,yes\n", ":2: .*--allow-python"),
     ],
@@ -175,7 +223,7 @@ def has_ended(process):
     return True
 
 
-def test_a_cluster_needs_no_shared_disk_and_survives_losing_a_worker(folder):
+def test_a_cluster_needs_no_shared_disk_survives_a_lost_worker_and_heeds_ctrl_c(folder):
     distributed = pytest.importorskip("distributed")
     (folder / "main.pl").write_text(":- consult('small.pl').\n")
     text = "file,time_limit,decisions_csv\nendless.pl,2,\nmain.pl,,tables/decisions.csv\n"
@@ -195,5 +243,14 @@ def test_a_cluster_needs_no_shared_disk_and_survives_losing_a_worker(folder):
         assert job.cwd() != str(folder)
         job.parent().kill()
         rows = running.result()
+
+        (folder / "other.csv").write_text("file\nendless.pl\n")
+        words = ["batch", "other.csv", "--scheduler", cluster.scheduler_address]
+        with subprocess.Popen([sys.executable, "-m", "scproblog", *words], cwd=folder) as process:
+            job = wait_for(lambda: solving("endless.pl"))[0]
+            process.send_signal(signal.SIGINT)
+        wait_for(lambda: has_ended(job))
+    assert process.returncode == 130
+    assert not len(pd.read_csv(folder / "results" / "other-results.csv"))
     assert rows.status.tolist() == ["unknown", "optimal"]
     assert pd.read_csv(folder / "tables" / "decisions.csv").taken.tolist() == [True, True]

@@ -69,13 +69,20 @@ def readers(suffix):
     """CBC and GLPK take part where they are installed."""
     programs = {"cbc": solve_with_cbc, "glpsol": solve_with_glpk}
     installed = [solve for program, solve in programs.items() if shutil.which(program)]
-    return [solve_with_highs, solve_with_gurobi, *[solve_with_scip] * (suffix == ".mps"), *installed]
+    return [
+        solve_with_highs,
+        solve_with_gurobi,
+        *[solve_with_scip] * (suffix == ".mps"),
+        *installed,
+    ]
 
 
 def check(problem, layout, path, solvers):
     task = task_of(problem, layout)
     write_task(task, problem.program.choice_names, problem.maximize, path)
-    shift, unit = map(float, re.search(r"objective is (\S+) (\S+) times", path.read_text()).groups())
+    shift, unit = map(
+        float, re.search(r"objective is (\S+) (\S+) times", path.read_text()).groups()
+    )
     best = best_value(task)
     value = ((best if problem.maximize else -best) - shift) / unit
     for solve in solvers:
@@ -92,7 +99,9 @@ def test_every_reader_finds_the_optimum(suffix, tmp_path):
 @pytest.mark.parametrize(("chance", "constant"), [(1e-20, 0), (1e-7, 1), (0.25, 1e7)])
 def test_small_differences_survive_the_readers_tolerances(suffix, chance, constant, tmp_path):
     builder = ProgramBuilder()
-    wins = [builder.define([[builder.choice(f"d{n}"), builder.coin(n * chance)]]) for n in (1, 3, 2)]
+    wins = [
+        builder.define([[builder.choice(f"d{n}"), builder.coin(n * chance)]]) for n in (1, 3, 2)
+    ]
     program, objective = builder.build(), WeightedSum.of([(w, 1) for w in wins], constant)
     problem = Problem(program, objective, constraints=(budget_constraint(program, 1),))
     check(problem, Layout.SMP, tmp_path / f"a{suffix}", readers(suffix))

@@ -1,0 +1,3 @@
+?::a. ?::b.
+:- consult(rules).
+query(win).

@@ -1,14 +1,22 @@
 """Probabilities given one node of a circuit, however unlikely that node is."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from scproblog.arrays import Floats, Ints
 from scproblog.circuit.circuit import Circuit
 from scproblog.circuit.evaluate import differentiate, evaluate
 from scproblog.circuit.semirings import LOG_PROBABILITY
+from scproblog.program.ground import TRUE
 
 # Below this, products of probabilities are about to lose digits to underflow.
 SMALLEST_SAFE_PROBABILITY = 1e-200
+
+
+def with_evidence_first(literals: Sequence[int], given: Sequence[int]) -> list[tuple[int, ...]]:
+    """The formulas to compile: the evidence, and then each literal with it."""
+    return [tuple(given) or (TRUE,), *((literal, *given) for literal in literals)]
 
 
 class Conditional:

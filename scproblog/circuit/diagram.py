@@ -106,6 +106,11 @@ class Diagram:
     variables: tuple[Variable, ...]
     roots: Ints
 
+    @property
+    def takes_partial_strategies(self) -> bool:
+        """Whether the circuit is right, too, where a one-of-n decision has no choice taken."""
+        return True
+
     @cached_property
     def first_state(self) -> Ints:
         """State s of variable v is input `first_state[v] + s`."""
@@ -149,6 +154,11 @@ class Sdd(Diagram):
 
     vtree: Vtree
     scope: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class OrderedDiagram(Sdd):
+    """The vtree is a path, whose left children are variables or subtrees without decisions."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,14 +9,17 @@ from itertools import pairwise
 from scproblog.arrays import Ints
 from scproblog.circuit.builder import CircuitBuilder
 from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO, Circuit
-from scproblog.circuit.diagram import Sdd
+from scproblog.circuit.diagram import Diagram, Sdd
 
 
-def smooth(diagram: Sdd) -> tuple[Circuit, Ints]:
+def smooth(diagram: Diagram) -> tuple[Circuit, Ints]:
     """A smooth circuit on the same inputs, and the nodes of the diagram's roots in it.
 
-    A skipped stretch of the vtree costs gates in the logarithm of its length.
+    A skipped stretch of the vtree costs gates in the logarithm of its length. Tables that were
+    compiled without folding are smooth already.
     """
+    if not isinstance(diagram, Sdd):
+        return diagram.circuit, diagram.roots
     smoother = _Smoother(diagram)
     for gate in range(diagram.circuit.first_gate, diagram.circuit.node_count):
         smoother.copy(gate)

@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     outputs = arguments.csv, arguments.plot, arguments.sdd_dot, arguments.vtree_dot
-    solving.check_outputs(outputs, [arguments.file])
+    solving.check_outputs(outputs, solving.program_files(arguments))
     if arguments.plot is not None:
         check_picture(arguments.plot)
     try:

@@ -1,21 +1,23 @@
-"""Compiles formulas over a ground program to circuits that follow the program's structure."""
+"""Compiles formulas over a ground program to a circuit, with whichever compiler gets there."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from scproblog.circuit.diagram import Diagram
 from scproblog.clock import NEVER, Deadline
-from scproblog.compiler.decompose import FOR_NETWORKS, decompose
+from scproblog.compiler.attempts import attempts_at
+from scproblog.compiler.goal import Goal
 from scproblog.compiler.layout import Layout
-from scproblog.compiler.plan import make_plan
-from scproblog.compiler.reach import compile_network, read_network
 from scproblog.compiler.screen import TooWideError, screen
+from scproblog.compiler.trying import first_to_finish
 from scproblog.events import Emit, ignore
 from scproblog.program.ground import GroundProgram
 
 __all__ = ["Layout", "TooWideError", "compile_program", "screen"]
+
+# The first budget is enough for a diagram that grows as the program does.
+FIRST_WORK, FIRST_WORK_PER_SIZE = 30_000, 5
 
 
 def compile_program(
@@ -29,7 +31,7 @@ def compile_program(
     deadline: Deadline = NEVER,
     emit: Emit = ignore,
 ) -> Diagram:
-    """One root for each formula, a conjunction of literals.
+    """One root for each formula, a conjunction of literals. Raises `LimitError` if there is none.
 
     Parameters
     ----------
@@ -42,21 +44,10 @@ def compile_program(
     indicators
         Literals that each get a variable. Every formula then also says that the two agree.
     give_up
-        Raise `TooWideError` at once if compiling looks hopeless.
+        Raise `TooWideError` once every compiler has had a fair chance, and not only at a limit.
     """
-    literals = [literal for formula in (*formulas, indicators) for literal in formula]
+    goal = Goal(program, formulas, indicators, layout, fold, give_up)
     if give_up:
-        screen(program, np.array(literals, np.int64))
-    plan = make_plan(program, literals, fold, binary=layout is Layout.LIBRARY)
-    lopsided = layout is Layout.SELECTORS
-    if (lopsided or layout is Layout.QUICK) and (network := read_network(plan, formulas)):
-        tree = decompose(network.structure, FOR_NETWORKS, lopsided, give_up, deadline)
-        try:
-            diagram = compile_network(network, tree, deadline)
-            return diagram if lopsided else replace(diagram, roots=diagram.roots[:-1])
-        except TooWideError:
-            if give_up:
-                raise
-    from scproblog.compiler.sdds import compile_sdds  # which loads PySDD
-
-    return compile_sdds(plan, formulas, indicators, layout, give_up, deadline, emit)
+        screen(program, np.array(goal.literals, np.int64))
+    work = FIRST_WORK + FIRST_WORK_PER_SIZE * goal.size
+    return first_to_finish(attempts_at(goal, emit), work, deadline)

@@ -4,9 +4,15 @@ from enum import Enum
 
 
 class Layout(Enum):
-    QUICK = "quick"  # a network's automaton, or else as FREE
-    FREE = "free"  # SDDs on the vtree of the decomposition
-    SELECTORS = "selectors"  # as QUICK, with one more root that sums the formulas, for Pareto DP
-    PATH = "path"  # a single mixed path, as first laid out
-    SMP = "smp"  # a single mixed path, after the SMP minimiser
-    LIBRARY = "library"  # after the SDD library's own minimiser, which does not keep that path
+    QUICK = "quick"  # whichever is built first
+    SOLVING = "solving"  # likewise, but an automaton or the SDDs of recursion are as in SELECTORS
+    FREE = "free"  # likewise, but no automaton; with decisions and folding, always SDDs
+    SELECTORS = "selectors"  # an automaton or SDDs, with one more root that sums the formulas
+    PATH = "path"  # SDDs with a single mixed path, as first laid out
+    SMP = "smp"  # likewise, after the SMP minimiser
+    LIBRARY = "library"  # SDDs, after PySDD's own minimiser, which does not keep that path
+    # Each of these names one compiler.
+    TREE = "tree"  # SDDs on the vtree of the tree decomposition
+    ORDERED = "ordered"  # an ordered diagram, which has a single mixed path
+    DECISIONS_FIRST = "decisions first"  # likewise, with all decisions above all coins
+    TABLES = "tables"  # variable elimination on conditional probability tables

@@ -14,6 +14,7 @@ from scproblog.compiler.vtrees import VtreeBuilder, in_order
 Node: TypeAlias = sdd.SddNode
 # Dead nodes are kept for reuse until they are this many elements and most of the manager.
 GARBAGE_SIZE = 3_000_000
+STEP_WORK, ELEMENT_WORK = 5, 1
 
 
 class Manager:
@@ -33,6 +34,7 @@ class Manager:
             self.variable_of_bit += [index] * count
         self.sdd = sdd.SddManager.from_vtree(self._bit_vtree(vtree))
         self.true, self.false = self.sdd.true(), self.sdd.false()
+        self._size = 0
 
     def states(self, variable: int, states: tuple[int, ...]) -> Node:
         """The variable is in one of the states, which ascend."""
@@ -49,15 +51,22 @@ class Manager:
 
     def checkpoint(self) -> None:
         """Called between steps, since PySDD itself cannot be interrupted."""
-        self.deadline.check("compiling")
+        self._count()
         if self.sdd.dead_size() > max(GARBAGE_SIZE, self.sdd.live_size()):
             self.sdd.garbage_collect()
+
+    def _count(self) -> None:
+        size = self.sdd.size()
+        self.deadline.spend(STEP_WORK + ELEMENT_WORK * max(0, size - self._size))
+        self._size = size
+        self.deadline.check("compiling")
 
     def _reduce(self, combine: Callable[[Node, Node], Node], nodes: Sequence[Node]) -> Node:
         """Pairwise, so that n operands take n log n steps and not n squared."""
         while len(nodes) > 1:
             odd = nodes[len(nodes) // 2 * 2 :]
             nodes = [*map(combine, nodes[0::2], nodes[1::2]), *odd]
+            self._count()
         return nodes[0]
 
     def _codes(self, bits: range, codes: tuple[int, ...]) -> Node:

@@ -1,13 +1,12 @@
 """Compiles a plan to SDDs, on the kind of vtree that the layout asks for."""
 
-from collections.abc import Sequence
-
 from scproblog.circuit.diagram import Sdd, Vtree
 from scproblog.clock import Deadline
 from scproblog.compiler import smp
 from scproblog.compiler.build import Build
-from scproblog.compiler.decompose import FOR_SDDS, decompose
+from scproblog.compiler.decompose import FOR_SDDS, Tree, decompose
 from scproblog.compiler.export import export
+from scproblog.compiler.goal import Goal
 from scproblog.compiler.layout import Layout
 from scproblog.compiler.manager import Manager, Node
 from scproblog.compiler.plan import Plan
@@ -16,27 +15,25 @@ from scproblog.events import Emit, Stage
 
 
 def compile_sdds(
-    plan: Plan,
-    formulas: Sequence[tuple[int, ...]],
-    indicators: Sequence[int],
-    layout: Layout,
-    give_up: bool,
-    deadline: Deadline,
-    emit: Emit,
+    goal: Goal, plan: Plan, tree: Tree, budget: Deadline, deadline: Deadline, emit: Emit
 ) -> Sdd:
-    def on(vtree: Vtree) -> tuple[Manager, list[Node]]:
-        return Build(plan, vtree, formulas, indicators, layout).sdds(deadline)
+    """The first SDDs are built within `budget`. Minimising them may go on until `deadline`."""
+    layout, structure = goal.layout, plan.structure
 
-    def on_path(seed: int) -> tuple[Manager, list[Node]]:
-        return on(smp.path_vtree(plan.structure, deadline, seed))
+    def on(vtree: Vtree, limit: Deadline) -> tuple[Manager, list[Node]]:
+        return Build(plan, vtree, goal.formulas, goal.indicators, layout).sdds(limit)
 
-    if layout in (Layout.QUICK, Layout.FREE, Layout.SELECTORS):
-        tree = decompose(plan.structure, FOR_SDDS, layout is Layout.SELECTORS, give_up, deadline)
-        return export(*on(tree_vtree(plan.structure, tree)))
-    manager, roots = on_path(0)
+    def on_another_path(seed: int) -> tuple[Manager, list[Node]]:
+        other = decompose(structure, FOR_SDDS, False, False, deadline, seed)
+        return on(smp.path_vtree(structure, other), deadline)
+
+    if layout not in (Layout.PATH, Layout.SMP, Layout.LIBRARY):
+        return export(*on(tree_vtree(structure, tree), budget))
+    manager, roots = on(smp.path_vtree(structure, tree), budget)
+    manager.deadline = deadline
     if layout is Layout.SMP:
         emit(Stage("minimize"))
-        manager, roots = smp.minimize(manager, roots, on_path)
+        manager, roots = smp.minimize(manager, roots, on_another_path)
     elif layout is Layout.LIBRARY:
         emit(Stage("minimize"))
         manager.sdd.garbage_collect()

@@ -1,13 +1,13 @@
 """The answers of inference, under the user's own names."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from scproblog.modelling.display import printable
+from scproblog.modelling.display import aligned as aligned
 from scproblog.outcome import Estimate
 
 
@@ -127,13 +127,6 @@ class Totals:
 
     queries: Mapping[str, Any]
     evidence: Any
-
-
-def aligned(rows: Iterable[Sequence[str]]) -> str:
-    """A plain table."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
 def from_logarithm(logarithm: float) -> str:

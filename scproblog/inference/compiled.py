@@ -8,8 +8,8 @@ import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
 from scproblog.circuit.circuit import Circuit
-from scproblog.circuit.conditioning import formulas
-from scproblog.circuit.diagram import Sdd
+from scproblog.circuit.conditional import with_evidence_first
+from scproblog.circuit.diagram import Diagram
 from scproblog.circuit.evaluate import evaluate
 from scproblog.circuit.semirings import POSSIBILITY
 from scproblog.circuit.smooth import smooth
@@ -30,7 +30,7 @@ class Compiled:
     """A diagram whose first root is the evidence, and each later one a literal with it."""
 
     states: States
-    diagram: Sdd
+    diagram: Diagram
 
     @classmethod
     def of(
@@ -44,7 +44,7 @@ class Compiled:
     ) -> "Compiled":
         """`given` literals are built in; evidence on `observable` ones is set by weights."""
         watched = sorted({abs(lit) for lit in observable if program.kind[abs(lit)] == ATOM})
-        diagram = runner.ask(_Compile(program, formulas(literals, given), watched))
+        diagram = runner.ask(_Compile(program, with_evidence_first(literals, given), watched))
         return cls(States(program, watched), diagram)
 
     @cached_property
@@ -75,13 +75,13 @@ class _Compile:
     wanted: list[tuple[int, ...]]
     watched: list[int]
 
-    def run(self, context: Context) -> Sdd:
+    def run(self, context: Context) -> Diagram:
         from scproblog.compiler import TooWideError
         from scproblog.pipeline.compiling import new_diagram
 
         give_up = not context.options.exact
         try:
-            diagram = new_diagram(
+            return new_diagram(
                 self.program,
                 self.wanted,
                 context,
@@ -95,8 +95,6 @@ class _Compile:
                 f"{cause}, and this needs a circuit; use a smaller part of the program, "
                 "or try anyway with --exact (only `solve` and plain `infer` can sample)"
             ) from error
-        assert isinstance(diagram, Sdd)
-        return diagram
 
 
 def chunks(height: int, columns: int) -> Iterator[slice]:

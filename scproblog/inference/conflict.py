@@ -1,8 +1,8 @@
 """Finds the observations that make evidence impossible."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 
+from scproblog import conflicts
 from scproblog.arrays import Bools, Floats
 from scproblog.errors import InputError, LimitError
 from scproblog.inference.compiled import Compiled
@@ -15,25 +15,17 @@ def minimal_conflict(
     compiled: Compiled, weights: Floats, evidence: Sequence[Observation]
 ) -> list[Observation]:
     """Some of the impossible evidence that is impossible too, but not with any one left out."""
-
-    conflict: list[Observation] = []
-
-    def impossible_with(count: int) -> bool:
-        literals = [seen.literal for seen in (*conflict, *evidence[:count])]
-        return not compiled.possible(weights, literals)
-
-    count = len(evidence)
-    while not impossible_with(0):
-        # The last of the shortest prefix that completes the conflict cannot be left out.
-        if impossible_with(count - 1):
-            count = bisect_left(range(count), True, key=impossible_with)
-        count -= 1
-        conflict.insert(0, evidence[count])
-    return conflict
+    return conflicts.minimal_conflict(
+        evidence, lambda part: not compiled.possible(weights, [seen.literal for seen in part])
+    )
 
 
 def describe(conflict: Sequence[Observation]) -> str:
-    atoms = [f"{observation.name}={str(observation.value).lower()}" for observation in conflict]
+    atoms = [
+        # A state of a Bayesian network's variable is named `variable=state` already.
+        seen.name if seen.value and "=" in seen.name else f"{seen.name}={str(seen.value).lower()}"
+        for seen in conflict
+    ]
     if len(atoms) == 1:
         return f"{atoms[0]} holds in no possible world"
     return f"{', '.join(atoms[:-1])} and {atoms[-1]} hold together in no possible world"

@@ -6,6 +6,7 @@ from html import escape
 import numpy as np
 
 from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO
+from scproblog.circuit.diagram import Sdd
 from scproblog.errors import LimitError
 from scproblog.inference.compiled import Compiled
 
@@ -18,7 +19,7 @@ def sdd_dot(compiled: Compiled, root_names: Sequence[str | None]) -> str:
 
     Roots that have no name are left out.
     """
-    diagram, circuit = compiled.diagram, compiled.diagram.circuit
+    diagram, circuit = _sdd(compiled), compiled.diagram.circuit
     _require_small(circuit.size, "SDD", "elements")
     roots = [(n, root) for n, root in zip(root_names, diagram.roots.tolist(), strict=True) if n]
     used = circuit.cone(np.array([root for _, root in roots], int))
@@ -39,7 +40,7 @@ def sdd_dot(compiled: Compiled, root_names: Sequence[str | None]) -> str:
 
 def vtree_dot(compiled: Compiled) -> str:
     """Joins are numbered as in `sdd_dot`."""
-    vtree = compiled.diagram.vtree
+    vtree = _sdd(compiled).vtree
     _require_small(vtree.leaf_count, "vtree", "variables")
     lines = []
     for leaf, variable in enumerate(compiled.diagram.variables):
@@ -49,6 +50,14 @@ def vtree_dot(compiled: Compiled) -> str:
         lines.append(f'v{join} [shape=circle, label="{join}"]')
         lines += [f"v{join} -> v{left}", f"v{join} -> v{right}"]
     return _graph("vtree", lines)
+
+
+def _sdd(compiled: Compiled) -> Sdd:
+    if not isinstance(compiled.diagram, Sdd):
+        raise LimitError(
+            "this program was compiled by its tables, so it has no SDD; draw a smaller program"
+        )
+    return compiled.diagram
 
 
 def _boxes(compiled: Compiled, name: str, nodes: Sequence[int]) -> Iterator[str]:
@@ -65,7 +74,7 @@ def _boxes(compiled: Compiled, name: str, nodes: Sequence[int]) -> Iterator[str]
 
 def _terminal(compiled: Compiled, node: int) -> str | None:
     """The text of a constant, or of a set of one variable's states."""
-    diagram = compiled.diagram
+    diagram = _sdd(compiled)
     if node in (ZERO, ONE):
         return "false" if node == ZERO else "true"
     if diagram.scope[node] >= diagram.vtree.leaf_count:

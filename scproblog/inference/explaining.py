@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from itertools import compress
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -16,15 +16,15 @@ from scproblog.inference.question import (
     Evidence,
     as_model,
     taken_by,
-    texts_of,
     with_evidence,
 )
 from scproblog.inference.sensitivity import Sensitivity
 from scproblog.inference.states import require_known
 from scproblog.language import Grounding
 from scproblog.modelling import Model, Result
+from scproblog.modelling.chances import texts_of
 from scproblog.modelling.strategies import Strategy
-from scproblog.options import Options
+from scproblog.options import Options, SolveOptions
 from scproblog.outcome import Status, Stop
 from scproblog.program.problem import Problem
 from scproblog.runtime.runner import OnProgress, Runner
@@ -41,13 +41,13 @@ def explain(
     *,
     budget: float | None = None,
     progress: OnProgress | None = None,
-    **options: Any,
+    **options: Unpack[SolveOptions],
 ) -> Explanation:
     """Explain a strategy, by default the best one. All values are exact.
 
     `budget` and `options` are those of `Model.solve`; `evidence` is that of `infer`.
     """
-    model, runner = as_model(source), Runner(Options(**options), progress)
+    model, runner = as_model(source), Runner(Options.of(options), progress)
     grounding = model.grounding(texts_of(evidence or {}), runner)
     problem = replace(
         with_evidence(grounding, evidence or {}), constraints=model.problem(budget).constraints
@@ -58,7 +58,7 @@ def explain(
         strategy = _solve(problem, runner, progress)
     if isinstance(strategy, Result):
         status = strategy.status
-    taken = _complete(problem, () if strategy is None else strategy)
+    taken = taken_by(problem.program, () if strategy is None else strategy)
     sensitivity = Sensitivity(problem, taken, runner)
     if not sensitivity.possible[0]:
         raise diagnose(problem, taken, runner)
@@ -90,15 +90,6 @@ def _solve(problem: Problem, runner: Runner, progress: OnProgress | None) -> Res
     if not result.found:
         raise LimitError(f"no strategy was found to explain ({result.reason}); name one instead")
     return result
-
-
-def _complete(problem: Problem, strategy: Strategy | AllDecisions) -> Bools:
-    taken = taken_by(problem.program, strategy)
-    for group in problem.program.choice_groups:
-        if not taken[group].any():
-            names = ", ".join(problem.program.choice_names[choice] for choice in group)
-            raise InputError(f"the strategy takes none of {names}; add one of them")
-    return taken
 
 
 def _broken(problem: Problem, sensitivity: Sensitivity) -> list[tuple[str, ...]]:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from scproblog.files import StrPath
 from scproblog.inference import drawing
-from scproblog.inference.answers import aligned
 from scproblog.inference.compiled import Compiled
+from scproblog.modelling.display import aligned
 from scproblog.outcome import Status
 
 if TYPE_CHECKING:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from scproblog.arrays import Bools, Floats
-from scproblog.circuit.conditioning import conditional
+from scproblog.circuit.conditional import Conditional
 from scproblog.circuit.evaluate import Values
 from scproblog.circuit.semirings import COUNTING, LOG_PROBABILITY, Semiring
 from scproblog.errors import InputError
@@ -18,21 +18,18 @@ from scproblog.inference.compiled import Compiled, chunks
 from scproblog.inference.conflict import impossible_evidence, minimal_conflict
 from scproblog.inference.question import (
     AllDecisions,
-    Changes,
     Evidence,
-    Name,
-    Probabilities,
     as_model,
     observed_literal,
     taken_by,
-    texts_of,
     with_evidence,
     with_queries,
 )
 from scproblog.inference.states import chances_under, require_known
 from scproblog.modelling import Model
+from scproblog.modelling.chances import Changes, Name, Probabilities, texts_of
 from scproblog.modelling.strategies import Strategy
-from scproblog.options import Options
+from scproblog.options import CompileOptions, Options
 from scproblog.program.ground import GroundProgram
 from scproblog.program.problem import Problem
 from scproblog.runtime.runner import OnProgress, Runner
@@ -52,7 +49,7 @@ class Inference:
     queries
         Atoms to report besides the program's own queries. They may have variables.
     options
-        `time_limit` and `memory_limit`, which hold for each compilation.
+        `time_limit`, `memory_limit` and `exact`, which hold for each compilation.
     """
 
     def __init__(
@@ -62,11 +59,11 @@ class Inference:
         *,
         queries: Iterable[Name] = (),
         progress: OnProgress | None = None,
-        **options: Any,
+        **options: Unpack[CompileOptions],
     ) -> None:
         self._model, self._observable = as_model(source), texts_of(observable)
         self._patterns = texts_of(queries)
-        self._options, self._progress = Options(**options), progress
+        self._options, self._progress = Options.of(options, CompileOptions), progress
         self._compiled: Compiled | None = None
         self._queries: list[int] = []
         self.compilations = 0
@@ -79,11 +76,14 @@ class Inference:
     ) -> Marginals:
         """The probability of each query, given the evidence."""
         question = self._ask(strategy, evidence, probabilities)
-        compiled, parts = question.compiled, []
+        compiled, diagram, parts = question.compiled, question.compiled.diagram, []
         for weights in question.weights():
             given, shares = compiled.states.condition(weights, question.given)
-            values, logs = conditional(compiled.diagram, given[compiled.input_states])
-            logs += LOG_PROBABILITY.weigh(shares).sum(axis=0)
+            conditional = Conditional(
+                diagram.circuit, given[compiled.input_states], diagram.roots[0]
+            )
+            values = conditional.probabilities(diagram.roots[1:])
+            logs = conditional.log_probability + LOG_PROBABILITY.weigh(shares).sum(axis=0)
             if np.isneginf(logs).any():
                 question.require_possible(weights)
             parts.append(np.vstack((np.minimum(logs, 0.0) * bool(question.given), values)))
@@ -157,7 +157,7 @@ class Inference:
         observable += [seen.literal for seen in grounding.problem.evidence]
         compiled = self._compiled_for(problem, observable, runner)
         self._observable = texts
-        return _Question(problem, compiled, taken, Changes(compiled.states, probabilities or {}))
+        return _Question(problem, compiled, taken, Changes(problem.program, probabilities or {}))
 
     def _compiled_for(self, problem: Problem, observable: list[int], runner: Runner) -> Compiled:
         compiled, queries = self._compiled, problem.query_literals.tolist()

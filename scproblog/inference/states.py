@@ -1,6 +1,5 @@
 """The outcomes of a program's coins and decisions, and what they weigh."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints, offsets
 from scproblog.errors import InputError
+from scproblog.modelling.chances import node_names
 from scproblog.program.dependencies import needed_by
 from scproblog.program.ground import ATOM, CHOICE, COIN, NO_GROUP, UNUSED, GroundProgram
 
@@ -108,17 +108,7 @@ class States:
 
     @cached_property
     def names(self) -> dict[int, str]:
-        """Of each choice and coin. Coins that share a name are told apart by `#1`, `#2`, ..."""
-        program = self.program
-        names = dict(zip(program.choices.tolist(), program.choice_names, strict=True))
-        uses = Counter(origin.name for origin in program.origins.values())
-        seen = Counter[str]()
-        for coin in np.flatnonzero(program.kind == COIN).tolist():
-            name = program.origins[coin].name if coin in program.origins else "fact"
-            seen[name] += 1
-            unique = coin in program.origins and uses[name] == 1
-            names[coin] = name if unique else f"{name} #{seen[name]}"
-        return names
+        return node_names(self.program)
 
     def state_name(self, state: int) -> str:
         """The literal, or conjunction of negated ones, that holds in just this state."""

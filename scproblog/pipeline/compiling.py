@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 
-from scproblog.circuit.diagram import Diagram
+from scproblog.circuit.diagram import Diagram, OrderedDiagram
 from scproblog.compiler import Layout, compile_program
 from scproblog.context import Context
 from scproblog.errors import LimitError
@@ -21,7 +21,7 @@ COMPILE_WORK = 120e6
 
 @dataclass(frozen=True)
 class _Kept:
-    layout: Layout
+    layouts: frozenset[Layout]
     compiled: FormulaRoots
 
 
@@ -35,11 +35,16 @@ def compile_formulas(
     """A cached diagram in any of the layouts, or else a new one in the first."""
     topic = _fingerprint(program) if context.cache else ""
     for kept in context.cache.find(topic, _Kept):
-        if kept.layout in layouts and kept.compiled.roots.keys() >= set(formulas):
+        if not kept.layouts.isdisjoint(layouts) and kept.compiled.roots.keys() >= set(formulas):
             return kept.compiled
     diagram = new_diagram(program, formulas, context, layouts[0], give_up=give_up)
     compiled = FormulaRoots(diagram, dict(zip(formulas, diagram.roots.tolist(), strict=False)))
-    context.keep(topic or _fingerprint(program), _Kept(layouts[0], compiled))
+    serves = {layouts[0]}
+    if len(diagram.roots) > len(formulas):
+        serves.add(Layout.SELECTORS)
+    elif isinstance(diagram, OrderedDiagram) and layouts[0] is not Layout.DECISIONS_FIRST:
+        serves.add(Layout.ORDERED)
+    context.keep(topic or _fingerprint(program), _Kept(frozenset(serves), compiled))
     return compiled
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scproblog.circuit.conditioning import conditional, formulas
+from scproblog.circuit.conditional import Conditional, with_evidence_first
 from scproblog.compiler import Layout
 from scproblog.context import Context
 from scproblog.events import Stage
@@ -32,14 +32,18 @@ def _exactly(problem: Problem, context: Context) -> Outcome:
     given, queries = [seen.literal for seen in problem.evidence], problem.query_literals.tolist()
     diagram = new_diagram(
         problem.program,
-        formulas(queries, given),
+        with_evidence_first(queries, given),
         context,
         Layout.QUICK if len(queries) >= _MANY_QUERIES else Layout.FREE,
         fold=not given or chances[chances > 0].min(initial=1.0) > _LEAST_FOLDED,
         give_up=context.options.may_sample,
     )
     context.emit(Stage("evaluate"))
-    probabilities, logarithm = conditional(diagram, diagram.idle_inputs)
+    conditional = Conditional(diagram.circuit, diagram.idle_inputs, diagram.roots[0])
+    probabilities, logarithm = (
+        conditional.probabilities(diagram.roots[1:]),
+        conditional.log_probability,
+    )
     if logarithm == -np.inf:
         return Outcome(Status.INFEASIBLE)
     log_evidence = min(float(logarithm), 0.0) if given else 0.0

@@ -30,7 +30,7 @@ def test_agrees_with_sdds():
         taken = np.eye(4, dtype=bool) | [[False], [False], [seed % 2], [seed % 3]]
         quick, sdds = (
             compile_program(problem.program, formulas, layout=layout)
-            for layout in (Layout.QUICK, Layout.FREE)
+            for layout in (Layout.QUICK, Layout.TREE)
         )
         found, expected = (
             evaluate(each.circuit, each.inputs(taken > 0))[each.roots] for each in (quick, sdds)

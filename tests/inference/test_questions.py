@@ -114,7 +114,11 @@ def test_labels_give_a_semiring_the_names_of_outcomes():
         ({"strategy": ["buss"]}, "did you mean 'bus'"),
         ({"evidence": {"rain": "wet"}}, "True, False or None"),
         ({"evidence": {"snow": True}}, "snow"),
-        ({"evidence": {"late": True}}, "late=true holds in no possible world"),
+        ({"strategy": []}, "takes none of bus, taxi"),
+        (
+            {"evidence": {"late": True}, "probabilities": {"strike": 0}},
+            "late=true holds in no possible world",
+        ),
         ({"probabilities": {"rian": 0.1}}, "did you mean 'rain'"),
         ({"probabilities": {"rain": 1.5}}, "rain: a probability must be from 0 to 1"),
         ({"probabilities": {"rain": [0.1, 0.2], "jam": [0, 0, 0]}}, "one length"),
@@ -124,7 +128,7 @@ def test_labels_give_a_semiring_the_names_of_outcomes():
 )
 def test_bad_questions(question, message):
     with pytest.raises(InputError, match=message):
-        Inference(Model.from_string(TRAVEL)).marginals(**question)
+        Inference(Model.from_string(TRAVEL)).marginals(**{"strategy": ["bus"], **question})
 
 
 def test_a_probability_that_is_still_to_be_learned_needs_a_value():
@@ -136,17 +140,21 @@ def test_a_probability_that_is_still_to_be_learned_needs_a_value():
 
 def test_all_decisions_leaves_one_of_n_decisions_to_be_named():
     model = Model.from_string(TRAVEL)
-    assert infer(model, AllDecisions()).probabilities == {"late": 0, "wet": 0}
+    with pytest.raises(InputError, match="takes none of bus, taxi"):
+        infer(model, AllDecisions())
     assert infer(model, AllDecisions(["taxi"]))["late"] == pytest.approx(0.2)
 
 
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        ([], {"late": 0, "wet": 0.3}),
+        (["--strategy", "taxi"], {"late": 0.2, "wet": 0.3}),
         (["--strategy", "bus, umbrella"], {"late": 0.1, "wet": 0}),
         (["--strategy", "bus", "--evidence", "jam=False", "rain"], {"late": 0.125, "wet": 1}),
-        (["--all-decisions", "--query", "rain"], {"late": 0, "wet": 0, "rain": 0.3}),
+        (
+            ["--all-decisions", "--strategy=bus", "--query", "rain"],
+            {"late": 0.1, "wet": 0, "rain": 0.3},
+        ),
     ],
 )
 def test_the_command(run, words, expected):
@@ -163,13 +171,14 @@ def test_names_with_commas_and_equals_signs(run):
 
 def test_the_other_tasks(run):
     def answer(task):
-        assert run(TRAVEL, "--task", task)[0] == 0
-        return json.loads(run(TRAVEL, "--task", task, "--evidence", "wet=true", "--json")[1])
+        words = "--strategy", "bus", "--task", task
+        assert run(TRAVEL, *words)[0] == 0
+        return json.loads(run(TRAVEL, *words, "--evidence", "wet=true", "jam", "--json")[1])
 
-    assert answer("count") == {"counts": {"late": 0, "wet": 3}, "worlds": 3}
+    assert answer("count") == {"counts": {"late": 0, "wet": 1}, "worlds": 1}
     assert answer("log")["log_probabilities"] == {"late": None, "wet": 0}
-    assert answer("mpe")["world"] == {"rain": True, "jam": False, "strike": False}
-    assert answer("mpe")["probability"] == pytest.approx(0.21)
+    assert answer("mpe")["world"] == {"rain": True, "jam": True, "strike": False}
+    assert answer("mpe")["probability"] == pytest.approx(0.06)
 
 
 def test_counts_are_exact_past_64_bits(run):
@@ -184,7 +193,7 @@ def test_counts_are_exact_past_64_bits(run):
         (TRAVEL, ["--evidence", "rain=true", "rain=false"], "both true and false"),
         (
             TRAVEL,
-            ["--evidence", "jam", "wet", "rain=no"],
+            ["--strategy", "bus", "--evidence", "jam", "wet", "rain=no"],
             ": wet=true and rain=false hold together",
         ),
         ("0.5::a(1). query(a(1)).", ["--evidence", "a(2)=false"], "did you mean 'a(1)'"),

@@ -1,20 +1,16 @@
 """A first SMP vtree: the decomposition, straightened into a path."""
 
 from scproblog.circuit.diagram import Role, Vtree
-from scproblog.clock import Deadline
-from scproblog.compiler.decompose import FOR_SDDS, decompose
+from scproblog.compiler.decompose import Tree
 from scproblog.compiler.structure import Structure
 from scproblog.compiler.vtrees import VtreeBuilder, tree_vtree
 
 
-def path_vtree(structure: Structure, deadline: Deadline, seed: int) -> Vtree:
+def path_vtree(structure: Structure, tree: Tree) -> Vtree:
     """Reading the smaller child of each join first keeps the frontier small.
 
     Subtrees without a decision stay whole, and hang off the path.
     """
-    tree = decompose(
-        structure, FOR_SDDS, lopsided=False, give_up=False, deadline=deadline, seed=seed
-    )
     vtree = tree_vtree(structure, tree)
     builder = VtreeBuilder(vtree.leaf_count)
     pure = {v: v for v, variable in enumerate(structure.variables) if variable.role is Role.RANDOM}

@@ -1,0 +1,96 @@
+"""Which compilers can meet a goal, and the share of the work that each is worth at first sight."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from scproblog.circuit.diagram import Diagram
+from scproblog.clock import Deadline
+from scproblog.compiler.goal import Goal
+from scproblog.compiler.layout import Layout
+from scproblog.compiler.ordered import ordered_attempts
+from scproblog.compiler.plan import Plan, make_plan
+from scproblog.compiler.structured import NetworkAttempt, SddAttempt
+from scproblog.compiler.trying import Attempt, UnsuitedError
+from scproblog.errors import LimitError
+from scproblog.events import Emit
+from scproblog.program.ground import ATOM, COIN
+from scproblog.program.sums import expand_sums
+
+LIKELY, UNLIKELY = 4, 1 / 4
+# Tables are likely where the rules' conditions have this many coins, and one for every two atoms.
+TABLE_COINS = 100
+# The work of recovering tables, for each unit of a goal's size.
+RECOVERY_WORK = 10
+
+_MAY_BE_AUTOMATA = Layout.QUICK, Layout.SOLVING, Layout.SELECTORS
+
+
+def attempts_at(goal: Goal, emit: Emit) -> list[Attempt]:
+    layout = goal.layout
+
+    @cache
+    def plan() -> Plan:
+        program = expand_sums(goal.program, np.array(goal.literals, np.int64))
+        return make_plan(program, goal.literals, goal.fold, binary=layout is Layout.LIBRARY)
+
+    if layout is Layout.TREE:
+        return [SddAttempt(goal, plan, 1, emit)]
+    if layout in (Layout.ORDERED, Layout.DECISIONS_FIRST):
+        return ordered_attempts(goal, 1)
+    if layout is Layout.TABLES:
+        return [_TablesAttempt(goal, 1)]
+
+    attempts: list[Attempt] = []
+    if layout in _MAY_BE_AUTOMATA and (goal.has_decisions or goal.is_recursive):
+        attempts.append(NetworkAttempt(goal, plan))
+    if goal.is_recursive:
+        for_sdds = replace(goal, layout=Layout.SELECTORS) if layout is Layout.SOLVING else goal
+        attempts += [SddAttempt(for_sdds, plan, LIKELY, emit), *ordered_attempts(goal, UNLIKELY)]
+    else:
+        # Where a solver asks for a shape, it does best on one that follows the decomposition.
+        shaped = goal.has_decisions and goal.fold and layout not in (Layout.QUICK, Layout.SOLVING)
+        share = LIKELY if shaped else UNLIKELY
+        attempts += [*ordered_attempts(goal, 1), SddAttempt(goal, plan, share, emit)]
+        only_evaluated = layout is Layout.FREE and not shaped
+        if only_evaluated or layout in (Layout.QUICK, Layout.SOLVING):
+            attempts.append(_TablesAttempt(goal, LIKELY if _looks_tabular(goal) else UNLIKELY))
+    return attempts
+
+
+def _looks_tabular(goal: Goal) -> bool:
+    program, lengths = goal.program, np.diff(goal.program.rule_start)
+    conditional = np.repeat(goal.needed[program.rule_head] & (lengths > 1), lengths)
+    read = np.unique(np.abs(program.rule_body[conditional]))
+    coins, atoms = (np.count_nonzero(program.kind[read] == kind) for kind in (COIN, ATOM))
+    return bool(coins >= TABLE_COINS and 2 * coins >= atoms)
+
+
+class _TablesAttempt(Attempt):
+    def __init__(self, goal: Goal, share: float) -> None:
+        super().__init__(share)
+        self._goal = goal
+
+    def run(self, deadline: Deadline, work: float) -> Diagram | None:
+        goal = self._goal
+        if self.share < 1 and work < RECOVERY_WORK * goal.size:
+            return None
+        from scproblog.compiler.tables import compile_tables
+
+        budget = deadline.within(work=work)
+        try:
+            diagram = compile_tables(
+                goal.program,
+                goal.formulas,
+                fold=goal.fold,
+                indicators=goal.indicators,
+                deadline=budget,
+            )
+        except LimitError:
+            if work >= deadline.work_left:
+                raise
+            return None
+        if diagram is None:
+            raise UnsuitedError("the program is not a Bayesian network with tables of any use")
+        return diagram

@@ -1,0 +1,100 @@
+"""Ordered diagrams, whose size follows the function and not the way in which it is phrased.
+
+They are built with OxiDD and come out as SDDs with a single mixed path, so every solver takes them.
+"""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from scproblog.circuit.diagram import OrderedDiagram, Role, Variable
+from scproblog.clock import Deadline
+from scproblog.compiler.goal import Goal
+from scproblog.compiler.layout import Layout
+from scproblog.compiler.ordered.modules import find_modules
+from scproblog.compiler.ordered.orders import TOP, Order, Orders, Rule
+from scproblog.compiler.ordered.reading import read_graph
+from scproblog.compiler.trying import Attempt, UnsuitedError
+
+if TYPE_CHECKING:
+    from scproblog.compiler.ordered.build import Bdds
+
+# The work of reading and ordering, for each unit of a goal's size.
+READING_WORK, ORDERING_WORK = 10, 2
+# An operation stops only when the manager is full, so that holds just this many first budgets.
+CAPACITY = 10
+# The share of an order that has not got as far as another.
+TRAILING = 1 / 4
+# Where sampling may take over, an order gets at least the first amount of work, and the second
+# times the fourth power of the part of the graph that it has built.
+LEAST_WORK, MOST_WORK = 1_500_000, 40_000_000
+
+
+def ordered_attempts(goal: Goal, share: float) -> list[Attempt]:
+    """One for each rule of ordering. Solvers get better bounds where causes come first."""
+    rules = sorted(Rule, key=lambda rule: goal.has_decisions and rule is Rule.LIGHTEST)
+    rivals = _Rivals(goal, share)
+    rivals.attempts = [_OrderedAttempt(rivals, rule, share) for rule in rules]
+    return list(rivals.attempts)
+
+
+class _Rivals:
+    """What the attempts in different orders have in common."""
+
+    def __init__(self, goal: Goal, share: float) -> None:
+        self.goal, self._share = goal, share
+        self.attempts: list[_OrderedAttempt] = []
+        self._tried: list[Order] = []
+
+    @cached_property
+    def orders(self) -> Orders:
+        graph = read_graph(self.goal)
+        return Orders(graph, find_modules(graph))
+
+    def new_order(self, rule: Rule, deadline: Deadline) -> Order:
+        deadline.spend((ORDERING_WORK + READING_WORK * (not self._tried)) * self.goal.size)
+        order = self.orders.by(rule, self.goal.layout is Layout.DECISIONS_FIRST)
+        if not order[TOP]:  # a vtree needs a leaf
+            order[TOP].append(self.orders.graph.leaf(Variable(Role.RANDOM, np.eye(1, 2))))
+        if order in self._tried:
+            raise UnsuitedError("this order has been tried")
+        self._tried.append(order)
+        return order
+
+    def share_out(self) -> None:
+        most = max(attempt.steps for attempt in self.attempts)
+        for attempt in self.attempts:
+            attempt.share = self._share * (TRAILING if 0 < attempt.steps < most else 1)
+
+
+class _OrderedAttempt(Attempt):
+    def __init__(self, rivals: _Rivals, rule: Rule, share: float) -> None:
+        super().__init__(share)
+        self._rivals, self._rule = rivals, rule
+        self._order: Order = {}
+        self._bdds: Bdds | None = None
+        self.steps = self._spent = 0
+
+    def run(self, deadline: Deadline, work: float) -> OrderedDiagram | None:
+        from scproblog.compiler.ordered.build import Bdds  # which loads OxiDD
+        from scproblog.compiler.ordered.export import export
+
+        rivals = self._rivals
+        self._order = self._order or rivals.new_order(self._rule, deadline)
+        graph, nodes, start = rivals.orders.graph, rivals.orders.bottom_up, deadline.spent
+        if rivals.goal.give_up:
+            work = min(work, max(LEAST_WORK, self._spent))
+        room = min(CAPACITY * work, deadline.work_left)
+        bdds = self._bdds or Bdds(graph, nodes, self._order, room)
+        self._bdds = None
+        if (roots := bdds.roots(deadline.within(work=work))) is not None:
+            return export(graph, self._order, bdds, roots, deadline)
+        self._spent += deadline.spent - start
+        self.steps = max(self.steps, bdds.steps)
+        rivals.share_out()
+        deserved = max(LEAST_WORK, MOST_WORK * (bdds.built / len(nodes)) ** 4)
+        if rivals.goal.give_up and self._spent > deserved:
+            raise bdds.too_large()
+        self._bdds = None if bdds.is_full else bdds
+        return None

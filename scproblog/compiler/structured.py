@@ -1,0 +1,100 @@
+"""Compiling along a tree decomposition: to an automaton for a network, and otherwise to SDDs."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from scproblog.circuit.diagram import Diagram
+from scproblog.clock import Deadline
+from scproblog.compiler.decompose import FOR_NETWORKS, FOR_SDDS, Annealer, Tree, decompose
+from scproblog.compiler.goal import Goal
+from scproblog.compiler.layout import Layout
+from scproblog.compiler.plan import Plan
+from scproblog.compiler.reach import compile_network, read_network
+from scproblog.compiler.screen import TooWideError
+from scproblog.compiler.trying import Attempt, UnsuitedError
+from scproblog.errors import LimitError
+from scproblog.events import Emit
+
+# The work of a plan and a first decomposition for each unit of a goal's size.
+PLAN_WORK = 40
+# The work for each SDD element that a decomposition predicts.
+ELEMENT_WORK = 3
+# A decomposition is annealed once this much work, or the predicted work, may be spent.
+ANNEALING_WORK = 500_000
+# SDDs start again after a stop, so a run may take this many times its budget.
+OVERRUN = 8
+# One operation on SDDs has no limit, so those that are predicted hopeless get only a short run.
+LAST_CHANCE = 200_000
+# Width tells much about a network, and something about other recursion. Where it says that
+# compiling is hopeless, the other compilers together get this much work.
+NETWORK_PATIENCE, RECURSION_PATIENCE = 100_000, 500_000
+
+
+class NetworkAttempt(Attempt):
+    """A network's work is predicted well, so it goes first and takes what it needs."""
+
+    def __init__(self, goal: Goal, plan: Callable[[], Plan]) -> None:
+        super().__init__(math.inf)
+        self._goal, self._plan = goal, plan
+
+    def run(self, deadline: Deadline, work: float) -> Diagram:
+        goal, lopsided = self._goal, self._goal.layout is not Layout.QUICK
+        if goal.has_sums or not (network := read_network(self._plan(), goal.formulas)):
+            raise UnsuitedError("the program is not a network")
+        try:
+            tree = decompose(network.structure, FOR_NETWORKS, lopsided, goal.give_up, deadline)
+            diagram = compile_network(network, tree, deadline)
+        except TooWideError:
+            self.patience = NETWORK_PATIENCE if goal.give_up else math.inf
+            raise
+        return diagram if lopsided else replace(diagram, roots=diagram.roots[:-1])
+
+
+class SddAttempt(Attempt):
+    """Waits for a budget that covers the predicted work."""
+
+    def __init__(self, goal: Goal, plan: Callable[[], Plan], share: float, emit: Emit) -> None:
+        super().__init__(share)
+        self._goal, self._plan, self._emit = goal, plan, emit
+        self._tree: Tree | None = None
+        self._predicted, self._annealed = math.inf, False
+        self._hopeless: TooWideError | None = None
+
+    def run(self, deadline: Deadline, work: float) -> Diagram | None:
+        if self._tree is None:
+            if self.share < 1 and work < PLAN_WORK * self._goal.size:
+                return None
+            deadline.spend(PLAN_WORK * self._goal.size)
+            self._decompose(deadline.within(work=0))
+        if not self._annealed and work >= min(self._predicted, ANNEALING_WORK):
+            self._decompose(deadline)
+            self._annealed = True
+        return self._compile(deadline, work) if work >= self._predicted else None
+
+    def _decompose(self, deadline: Deadline) -> None:
+        """Without work to spend, the tree is not annealed and its width is no verdict."""
+        goal, structure = self._goal, self._plan().structure
+        lopsided, verdict = goal.layout is Layout.SELECTORS, goal.give_up and not deadline.passed
+        try:
+            tree = self._tree = decompose(structure, FOR_SDDS, lopsided, verdict, deadline)
+        except TooWideError as error:
+            if goal.is_recursive:
+                self.patience = RECURSION_PATIENCE
+                raise
+            self._hopeless, self._predicted = error, 0
+        else:
+            self._predicted = ELEMENT_WORK * Annealer(structure.relational, False, 0).work(tree)
+
+    def _compile(self, deadline: Deadline, work: float) -> Diagram | None:
+        from scproblog.compiler.sdds import compile_sdds  # which loads PySDD
+
+        assert self._tree is not None
+        budget = deadline.within(work=LAST_CHANCE if self._hopeless else OVERRUN * work)
+        try:
+            return compile_sdds(self._goal, self._plan(), self._tree, budget, deadline, self._emit)
+        except LimitError as error:
+            if self._hopeless:
+                raise UnsuitedError(self._hopeless.message) from error
+            self._predicted = OVERRUN * work
+            return None

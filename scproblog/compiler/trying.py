@@ -1,0 +1,60 @@
+"""Compiles by trying: every compiler gets a small budget of work, and then all get a larger one."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from scproblog.circuit.diagram import Diagram
+from scproblog.clock import Deadline
+from scproblog.compiler.screen import TooWideError
+from scproblog.errors import LimitError
+
+GROWTH = 3
+
+
+class UnsuitedError(TooWideError):
+    """A compiler is not meant for this program, which says nothing of how hard that is."""
+
+
+class Attempt(ABC):
+    """One way to compile.
+
+    Attributes
+    ----------
+    share
+        Of each round's budget. The attempt with the largest goes first.
+    patience
+        The further work that all the others deserve, going by why this one has failed.
+    """
+
+    def __init__(self, share: float) -> None:
+        self.share, self.patience = share, math.inf
+
+    @abstractmethod
+    def run(self, deadline: Deadline, work: float) -> Diagram | None:
+        """The diagram, or None if it takes more than about `work` on top of earlier runs.
+
+        Raises `LimitError` if no amount would do.
+        """
+
+
+def first_to_finish(attempts: Sequence[Attempt], work: float, deadline: Deadline) -> Diagram:
+    """If all of them fail, raises `TooWideError` with the most telling reason."""
+    failures: dict[Attempt, LimitError] = {}
+    shared = deadline
+    while (left := [each for each in attempts if each not in failures]) and not shared.passed:
+        for attempt in sorted(left, key=lambda each: -each.share):
+            budget = min(shared.work_left, work * attempt.share if left[1:] else math.inf)
+            try:
+                if budget > 0 and (diagram := attempt.run(shared, budget)):
+                    return diagram
+            except LimitError as error:
+                failures[attempt] = type(error)(error.message)  # a traceback holds much memory
+                shared = shared.within(work=attempt.patience)
+            deadline.check("compiling")
+        work *= GROWTH
+    deadline.check("compiling")
+    telling = min(
+        failures, key=lambda each: (each.patience, isinstance(failures[each], UnsuitedError))
+    )
+    raise TooWideError(failures[telling].message)

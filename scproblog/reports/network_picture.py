@@ -21,6 +21,7 @@ MOST_NODES = 300
 MOST_EDGES = 3000
 MOST_LABELS = 70
 MOST_ARROWS = 300
+_DASHES = (0, (3, 2))
 
 
 def plot_network(application: Application, result: Result, path: StrPath | None = None) -> Figure:
@@ -37,7 +38,7 @@ def plot_network(application: Application, result: Result, path: StrPath | None 
     size = float(np.clip(9000 / len(nodes), 28, 330))
     with drawing(path, (9, 6.5) if len(nodes) <= 40 else (12, 9)) as (figure, axes):
         places = _layout(len(nodes), ends)
-        _draw_edges(axes, places, ends, np.isin(edges, marks.chosen_edges), network.directed, size)
+        _draw_edges(axes, places, edges, ends, marks, network.directed, size)
         shades = _draw_nodes(axes, nodes, places, marks, size)
         _draw_names(axes, network, nodes, places, marks, size)
         figure.colorbar(shades, ax=axes, label=marks.probability_label, shrink=0.6, aspect=28)
@@ -58,8 +59,8 @@ def _title(application: Application, result: Result) -> str:
     if not result.found:
         return f"{application.title}: {result.status}"
     verdict = "an estimate" if result.estimate else result.status
-    value = f"{application.objective_label} {result.objective:.6g}"
-    return f"{application.title}: {value} ({verdict})"
+    value = f"{application.objective_label}: {result.objective:.6g}"
+    return f"{application.title}, {value} ({verdict})"
 
 
 def _nodes_to_show(network: Network, marks: Highlights) -> Bools:
@@ -93,14 +94,21 @@ def _layout(count: int, ends: Ints) -> Floats:
 
 
 def _draw_edges(
-    axes: Axes, places: Floats, ends: Ints, chosen: Bools, directed: bool, node_size: float
+    axes: Axes,
+    places: Floats,
+    edges: Ints,
+    ends: Ints,
+    marks: Highlights,
+    directed: bool,
+    node_size: float,
 ) -> None:
-    """Few edges get arrowheads, and bend where they would hide each other."""
+    """Few edges get arrowheads and labels, and bend where they would hide each other."""
     from matplotlib.collections import LineCollection
     from matplotlib.patches import FancyArrowPatch
 
+    chosen, is_new = np.isin(edges, marks.chosen_edges), np.isin(edges, marks.new_edges)
     if len(ends) > MOST_ARROWS:
-        for members, colour, width in ((~chosen, GREY, 0.3), (chosen, ORANGE, 1.8)):
+        for members, colour, width in ((~chosen & ~is_new, GREY, 0.3), (chosen, ORANGE, 1.8)):
             segments = places[ends[members]].tolist()
             axes.add_collection(LineCollection(segments, color=colour, linewidth=width, zorder=1))
         return
@@ -108,25 +116,37 @@ def _draw_edges(
     radius = node_size**0.5 / 2 + directed
     for edge, (tail, head) in enumerate(ends):
         rank = routes[:edge].count(routes[edge]) - (routes.count(routes[edge]) - 1) / 2
+        bend = 0.25 * rank * np.sign(head - tail)
         arrow = FancyArrowPatch(
             places[tail],
             places[head],
             arrowstyle="-|>" if directed else "-",
-            connectionstyle=f"arc3,rad={0.25 * rank * np.sign(head - tail)}",
+            connectionstyle=f"arc3,rad={bend}",
             mutation_scale=10,
             shrinkA=radius,
             shrinkB=radius,
             color=ORANGE if chosen[edge] else GREY,
             linewidth=2.8 if chosen[edge] else 0.9,
+            linestyle=_DASHES if is_new[edge] else "solid",
+            capstyle="butt",
         )
         axes.add_patch(arrow)
+        if label := marks.edge_labels.get(int(edges[edge])):
+            across = (places[head] - places[tail])[::-1] * (1, -1)
+            x, y = (places[tail] + places[head] + bend * across) / 2
+            box = {"facecolor": "white", "edgecolor": ORANGE, "boxstyle": "round"}
+            axes.text(x, y, shortened(label, 20), size=8, ha="center", va="center", bbox=box)
 
 
 def _draw_nodes(axes: Axes, nodes: Ints, places: Floats, marks: Highlights, size: float) -> Any:
     """Returns the scale of the shades."""
     from matplotlib import cm, colormaps, colors
 
-    shades = cm.ScalarMappable(colors.Normalize(0, 1), colormaps["Blues"].with_extremes(bad="0.85"))
+    # Where all nodes are nearly sure, as in a real grid, the scale starts at 0.9, 0.99 and so on.
+    risk = 1 - np.nanmin(marks.probability, initial=1.0)
+    lowest = 1 - 10 ** np.ceil(np.log10(risk)) if risk > 1e-9 else 0.0
+    scale = colors.Normalize(lowest, 1)
+    shades = cm.ScalarMappable(scale, colormaps["Blues"].with_extremes(bad="0.85"))
     chosen, is_source = np.isin(nodes, marks.chosen_nodes), np.isin(nodes, marks.sources)
     for members, marker in ((~is_source, "o"), (is_source, "s")):
         axes.scatter(
@@ -151,7 +171,7 @@ def _draw_names(
     named = np.flatnonzero(is_marked | (len(nodes) <= MOST_LABELS))[:MOST_LABELS]
     for node, place in zip(nodes[named], places[named], strict=True):
         probability = marks.probability[node]
-        value = "" if np.isnan(probability) or len(nodes) > 40 else f" {probability:.0%}"
+        value = "" if np.isnan(probability) or len(nodes) > 40 else f" {_percent(probability)}"
         axes.annotate(
             shortened(network.nodes[node], 20) + value,
             place,
@@ -164,17 +184,26 @@ def _draw_names(
         )
 
 
+def _percent(probability: float) -> str:
+    """With enough digits that no risk rounds away."""
+    risk = max(1 - probability, 1e-9)
+    digits = 0 if risk <= 1e-9 else max(0, int(-np.log10(risk) - 0.3))
+    return f"{probability:.{digits}%}"
+
+
 def _draw_legend(figure: Figure, marks: Highlights) -> None:
     from matplotlib.lines import Line2D
 
     dot: dict[str, Any] = {"linestyle": "", "markersize": 10, "markerfacecolor": "white"}
     keys = []
     if len(marks.chosen_nodes):
-        keys.append(
-            Line2D([], [], marker="o", mec=ORANGE, mew=2.5, label=marks.chosen_label, **dot)
-        )
+        label = marks.chosen_label + " node" * bool(len(marks.chosen_edges))
+        keys.append(Line2D([], [], marker="o", mec=ORANGE, mew=2.5, label=label, **dot))
     if len(marks.chosen_edges):
         keys.append(Line2D([], [], color=ORANGE, linewidth=2.8, label=marks.chosen_label))
+    if len(marks.new_edges):
+        label = "new line: orange if built"
+        keys.append(Line2D([], [], color=GREY, linestyle=_DASHES, label=label))
     if len(marks.sources):
         keys.append(Line2D([], [], marker="s", mec="#444444", label=marks.source_label, **dot))
     if keys:

@@ -139,6 +139,32 @@ def test_grid(seed, tmp_path):
     assert served[result.strategy] == pytest.approx(result.objective)
 
 
+@pytest.mark.parametrize("steps", [0, 1, 2, None])
+@pytest.mark.parametrize("model", ["cascade", "threshold"])
+def test_steps_and_thresholds_against_their_definitions(model, steps, tmp_path):
+    """With weights in halves, a threshold matters only by the half that it falls in."""
+    arcs = [(0, 1), (0, 2), (1, 2), (2, 3), (3, 1)]
+    edges = pd.DataFrame(arcs, columns=["source", "target"]).assign(probability=0.5)
+    worlds = list(itertools.product([0.5, 1], repeat=len(arcs)))
+    values = []
+    for seed in range(4):
+        reached = 0
+        for world in worlds:
+            buyers = {seed}
+            for _ in range(4 if steps is None else steps):
+                tried = [(arc, head) for arc, (tail, head) in enumerate(arcs) if tail in buyers]
+                heads = [head for _, head in tried]
+                if model == "cascade":
+                    buyers |= {head for arc, head in tried if world[arc] == 1}
+                else:
+                    buyers |= {head for head in heads if heads.count(head) / 2 >= world[head]}
+            reached += len(buyers)
+        values.append(reached / len(worlds))
+    campaign = ViralMarketing(edges, 1, model=model, steps=steps)
+    check(campaign, max(values), tmp_path)
+    assert campaign.evaluate([2]).objective == pytest.approx(values[2])
+
+
 def test_fixed_and_in_degree_probabilities(tmp_path):
     star = nx.star_graph(3)
     assert ViralMarketing(star, 1, probability=0.5, success=0.8).solve().objective == pytest.approx(

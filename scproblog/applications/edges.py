@@ -65,16 +65,21 @@ def without_repeats(network: Network, edges: Source, takes_names: bool) -> Netwo
         table.refuse_repeats(table.names("name").codes, "this name", "rename one")
         return network
     keys = network.route_keys()
-    if np.diff(np.sort(keys)).all():
+    repeated = np.sort(keys)
+    if not len(repeated := repeated[1:][repeated[1:] == repeated[:-1]]):
         return network
     remedy = "keep one row" + ", or give parallel ones a `name` each" * takes_names
     if isinstance(edges, GraphRows) and edges.parallel:
         table.refuse_repeats(keys, "this edge", remedy)
-    first = table.first_rows(keys)
-    if "probability" in table:
-        chances = table.probabilities("probability")
-        table.refuse_changes(chances, first, f"this edge another probability; {remedy}")
-    return network.select(first == np.arange(len(first)))
+    # Repeats are mostly few, so only their rows are sorted by key.
+    rows = np.flatnonzero(pd.Series(keys, copy=False).isin(repeated))
+    part, kept = table.select(rows), np.ones(len(keys), bool)
+    first = part.first_rows(keys[rows])
+    if "probability" in part:
+        chances = part.probabilities("probability")
+        part.refuse_changes(chances, first, f"this edge another probability; {remedy}")
+    kept[rows] = first == np.arange(len(first))
+    return network.select(kept)
 
 
 def _number_nodes(table: Table, unlisted: list[str]) -> tuple[list[str], Ints, Ints]:
@@ -124,9 +129,10 @@ def _refuse_unknown_header(network: Network, reader: Reader) -> None:
 
 def _without_lookalikes(network: Network, merge: bool) -> Network:
     """`Ada` beside `ADA` or `Ada.` is more often a slip than not. Merged, they keep the first."""
-    numbers, distinct = pd.factorize(np.array(list(map(folded, network.nodes)), object))
-    if len(distinct) == len(numbers):
+    names = list(map(folded, network.nodes))
+    if names == network.nodes or len(set(names)) == len(names):
         return replace(network, folds_names=merge)
+    numbers, _ = pd.factorize(np.array(names, object))
     first = np.unique(numbers, return_index=True)[1]
     if not merge:
         node = int((first[numbers] != np.arange(len(numbers))).argmax())

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from scproblog.arrays import Ints, offsets
-from scproblog.tables.table import Cells, as_text
+from scproblog.tables.table import Cells, Text, as_text
 
 WORD = 8
 
@@ -46,9 +46,19 @@ def join(chunks: Sequence[Packed]) -> Cells:
     if all(chunk.codes is None for chunk in chunks):
         return values
     starts = offsets([len(chunk.values) for chunk in chunks]).tolist()
-    rows = [
-        start + (np.arange(len(chunk.values)) if chunk.codes is None else chunk.codes)
-        for start, chunk in zip(starts, chunks, strict=False)
-    ]
     distinct = pack(values)
-    return as_text(distinct.values.astype(object))[distinct.codes][np.concatenate(rows)]
+    text = _decoded(distinct.values)[distinct.codes]
+    codes = [
+        text.codes[start:end] if chunk.codes is None else text.codes[start:end][chunk.codes]
+        for start, end, chunk in zip(starts, starts[1:], chunks, strict=False)
+    ]
+    return Text(np.concatenate(codes), text.distinct)
+
+
+def _decoded(values: np.ndarray) -> Text:
+    """Distinct cells of plain ASCII without spaces stay distinct, and need no tidying."""
+    if values.dtype.kind == "S" and len(values):
+        characters = values.view(np.uint8)
+        if (((characters > ord(" ")) & (characters < 128)) | (characters == 0)).all():
+            return Text(np.arange(len(values), dtype=np.int32), values.astype(str).tolist())
+    return as_text(values.astype(object))

@@ -1,6 +1,7 @@
 """A table that has been read, and its columns as names, numbers and flags."""
 
 import math
+import operator
 import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -160,7 +161,7 @@ class Table:
             return np.ones(len(self), bool)
         cells = self.cells[column]
         if isinstance(cells, Text):
-            return cells.where([not cell for cell in cells.distinct])
+            return cells.where(list(map(operator.not_, cells.distinct)))
         return np.isnan(cells)
 
     def records(self) -> list[dict[str, str]]:

@@ -5,7 +5,10 @@ import importlib
 TYPE_CHECKING = False  # importing `typing` here would delay the start of the worker
 if TYPE_CHECKING:
     from scproblog.applications import (
+        Application,
         GridReliability,
+        Highlights,
+        Network,
         TheoryCompression,
         ViralMarketing,
         grid_reliability,
@@ -28,7 +31,7 @@ if TYPE_CHECKING:
         infer,
         most_probable_queries,
     )
-    from scproblog.learning import learn
+    from scproblog.learning import Learned, LearnedProbability, learn
     from scproblog.lifted.theories import ModelCount, Theory
     from scproblog.modelling import Expression, Literal, LiteralArray, Model, Result
     from scproblog.modelling.distribution import Distribution
@@ -37,10 +40,11 @@ if TYPE_CHECKING:
     from scproblog.outcome import Estimate, Status, Stop
     from scproblog.reports import Curve, plot_curve, plot_network, sweep, write_csv
     from scproblog.runtime.runner import Progress
-    from scproblog.tables import read_table
+    from scproblog.tables import Table, read_table
 
 __all__ = [
     "AllDecisions",
+    "Application",
     "Assignment",
     "BayesianNetwork",
     "ConstraintValue",
@@ -50,14 +54,18 @@ __all__ = [
     "Explanation",
     "Expression",
     "GridReliability",
+    "Highlights",
     "Inference",
     "InputError",
+    "Learned",
+    "LearnedProbability",
     "LimitError",
     "Literal",
     "LiteralArray",
     "Marginals",
     "Model",
     "ModelCount",
+    "Network",
     "Options",
     "Progress",
     "Result",
@@ -65,6 +73,7 @@ __all__ = [
     "Semiring",
     "Status",
     "Stop",
+    "Table",
     "Theory",
     "TheoryCompression",
     "Totals",
@@ -89,7 +98,10 @@ __all__ = [
 
 _EXPORTS = {
     "applications": (
+        "Application",
         "GridReliability",
+        "Highlights",
+        "Network",
         "TheoryCompression",
         "ViralMarketing",
         "grid_reliability",
@@ -112,7 +124,7 @@ _EXPORTS = {
         "infer",
         "most_probable_queries",
     ),
-    "learning": ("learn",),
+    "learning": ("Learned", "LearnedProbability", "learn"),
     "lifted.theories": ("ModelCount", "Theory"),
     "modelling": ("Expression", "Literal", "LiteralArray", "Model", "Result"),
     "modelling.distribution": ("Distribution",),
@@ -121,7 +133,7 @@ _EXPORTS = {
     "outcome": ("Estimate", "Status", "Stop"),
     "reports": ("Curve", "plot_curve", "plot_network", "sweep", "write_csv"),
     "runtime.runner": ("Progress",),
-    "tables": ("read_table",),
+    "tables": ("Table", "read_table"),
 }
 
 

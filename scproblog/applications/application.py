@@ -2,8 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from numbers import Real
 from typing import Any, Unpack
@@ -89,8 +90,7 @@ class Application(ABC):
 
     def solve(self, *, start: Plan | None = None, **options: Any) -> Result:
         """Takes the options of `Model.solve`, other than the budget."""
-        known = None if start is None else self._strategy(start)
-        return self._without_idle(self.model.solve(start=known, **options))
+        return self.detached(start=start)(**options)
 
     def evaluate(
         self,
@@ -100,8 +100,19 @@ class Application(ABC):
         **options: Unpack[EvaluateOptions],
     ) -> Result:
         """What a plan achieves: the names of its decisions, a table of them, or a result."""
-        taken = self._strategy(strategy)
-        return self._without_idle(self.model.evaluate(taken, progress=progress, **options))
+        return self.detached(strategy)(progress=progress, **options)
+
+    def detached(
+        self, strategy: Plan | None = None, start: Plan | None = None
+    ) -> Callable[..., Result]:
+        """`evaluate` for a strategy or else `solve`, as a function that holds no tables."""
+        run = partial(self.model.solve, start=None if start is None else self._strategy(start))
+        if strategy is not None:
+            run = partial(self.model.evaluate, self._strategy(strategy))
+        if not self._idle:
+            return run
+        names, idle = self._names, set(self._idle)
+        return lambda **options: _without(run(**options), names, idle)
 
     def set_budget(self, budget: float) -> None:
         """Bound the total cost of the decisions taken."""
@@ -168,18 +179,19 @@ class Application(ABC):
             taken.update(both or [idle])
         return taken
 
-    def _without_idle(self, result: Result) -> Result:
-        if not self._idle or not result.decisions:
-            return result
-        order = dict.fromkeys(chain(self._names, result.decisions))
-        decisions = {name: result.decisions[name] for name in order if name not in self._idle}
-        return replace(result, decisions=decisions, top=tuple(map(self._without_idle, result.top)))
-
     def _taken(self, result: Result, names: Sequence[str]) -> Ints:
         return np.flatnonzero([result.decisions.get(name, False) for name in names])
 
     def _node_probabilities(self, result: Result) -> Floats:
         return np.array([result.probabilities.get(node, math.nan) for node in self.network.nodes])
+
+
+def _without(result: Result, names: Sequence[str], idle: set[str]) -> Result:
+    """The result without the idle choices, and with the others in the order of `names`."""
+    order = dict.fromkeys(chain(names, result.decisions)) if result.decisions else {}
+    decisions = {name: result.decisions[name] for name in order if name not in idle}
+    top = tuple(_without(each, names, idle) for each in result.top)
+    return replace(result, decisions=decisions, top=top)
 
 
 def as_amount(value: object, what: str) -> float:

@@ -47,7 +47,7 @@ def solve_in_time(
     limits = Options.of(settings, SolveOptions if strategy is None else EvaluateOptions)
     deadline = Deadline.after(limits.time_limit)
     try:
-        application = build(deadline=deadline)
+        run = build(deadline=deadline).detached(strategy, options.pop("start", None))
         if not (remaining := deadline.remaining):
             raise LimitError("the time limit passed while reading")
     except LimitError as error:
@@ -55,10 +55,7 @@ def solve_in_time(
         return Result(Status.UNKNOWN, Stop.TIME_LIMIT, reason=str(error), seconds=seconds)
     read = time.monotonic() - began
     options["time_limit"] = remaining if remaining < math.inf else None
-    if strategy is None:
-        result = application.solve(**options)
-    else:
-        result = application.evaluate(strategy, **options)
+    result = run(**options)
     seconds = {"read": read, **result.seconds, "total": time.monotonic() - began}
     return replace(result, seconds=seconds)
 

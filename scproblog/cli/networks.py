@@ -149,16 +149,18 @@ def solve_and_report(arguments: Namespace, build: Build) -> int:
     built = []
 
     def build_and_keep(**keywords: Any) -> "Application":
-        built.append(build(**keywords))
+        application = build(**keywords)
         if arguments.write_program:
-            built[0].write_program(arguments.write_program)
-        return built[0]
+            application.write_program(arguments.write_program)
+        if arguments.plot:  # otherwise its tables can go before the search starts
+            built.append(application)
+        return application
 
     with solving.live_progress() as progress:
         options = solving.options_of(arguments)
         result = solve_in_time(build_and_keep, arguments.strategy, progress=progress, **options)
     code = solving.report(result, arguments)
-    if arguments.plot and built and code != Exit.INTERRUPTED:
+    if built and code != Exit.INTERRUPTED:
         draw_after_answer(lambda: reports.plot_network(built[0], result, arguments.plot))
     return code
 

@@ -1,8 +1,6 @@
 """The SC-ProbLog language: from a program's text to a ground problem."""
 
-import sys
 from collections.abc import Iterable, Sequence
-from importlib import import_module
 from pathlib import Path
 
 from scproblog.files import StrPath
@@ -47,17 +45,6 @@ def ground_sources(
     sources: Sequence[Source], allow_python: bool = False, atoms: Iterable[str] = ()
 ) -> Grounding:
     """Ground several files as one program, as `ground_text` does."""
-    _import_problog()
     from scproblog.language.grounder import ground
 
     return ground(sources, allow_python, atoms)
-
-
-def _import_problog() -> None:
-    """ProbLog imports pyparsing only to note its version, which more than doubles its start-up."""
-    hidden = sys.modules.setdefault("pyparsing", None) is None  # type: ignore[arg-type]
-    try:
-        import_module("problog")
-    finally:
-        if hidden:
-            del sys.modules["pyparsing"]

@@ -1,14 +1,16 @@
-"""The coins and choices that ground instances of annotated clauses stand for."""
+"""The nodes that ground instances of annotated clauses and of comparisons stand for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from problog.logic import Term
-
 from scproblog.language.clauses import Annotation
-from scproblog.language.terms import TRUE_GOAL, Binding, spell, substitute
+from scproblog.language.source import Span
+from scproblog.language.specification import Specification
+from scproblog.language.spelling import spell
+from scproblog.language.terms import TRUE_GOAL, Binding, Term, substitute
 from scproblog.program.builder import ProgramBuilder
-from scproblog.program.ground import CoinOrigin
+from scproblog.program.ground import FALSE, TRUE, CoinOrigin
 
 Values = tuple[Term, ...]
 
@@ -21,7 +23,7 @@ class Instance(NamedTuple):
 
     @property
     def binding(self) -> Binding:
-        return dict(zip(self.annotation.variables, self.values, strict=True))
+        return dict(zip(self.annotation.variables, self.values, strict=True)) if self.values else {}
 
     def names(self, with_body: bool) -> list[str]:
         """One name a head."""
@@ -34,13 +36,17 @@ class Draws:
     """Gives each instance its nodes, one a head, the first time that an engine reaches it.
 
     A decision's nodes only hold a place: which choice each is depends on whether its body turns
-    out to be certain.
+    out to be certain. So does the atom of a comparison, which gets its rules when all are known.
     """
 
-    def __init__(self, builder: ProgramBuilder) -> None:
-        self._builder = builder
+    def __init__(self, builder: ProgramBuilder, program: Specification | None = None) -> None:
+        self._builder, self._program = builder, program or Specification()
         self._nodes: dict[Instance, Sequence[int]] = {}
+        self._compared: dict[Term, int] = {}
+        self._apart: dict[Annotation, dict[Values, Sequence[int | None]]] = {}
         self.decisions: list[Instance] = []
+        self.comparisons: list[tuple[Term, int, Span]] = []
+        self.parameters = list(self._program.parameters)
 
     def nodes(self, instance: Instance) -> Sequence[int]:
         nodes = self._nodes.get(instance)
@@ -48,6 +54,16 @@ class Draws:
             make = self._places if instance.annotation.is_decision else self._coins
             nodes = self._nodes[instance] = make(instance)
         return nodes
+
+    def comparison(self, number: Term, values: Term) -> int:
+        """The literal for the arguments of a `COMPARE` goal."""
+        goal, outcome, span = self._program.comparisons.instance(number, values)
+        if outcome is not None:
+            return TRUE if outcome else FALSE
+        if goal not in self._compared:
+            self._compared[goal] = self._builder.atom()
+            self.comparisons.append((goal, self._compared[goal], span))
+        return self._compared[goal]
 
     def _places(self, instance: Instance) -> list[int]:
         self.decisions.append(instance)
@@ -61,10 +77,34 @@ class Draws:
             for probability, name, parameter in zip(
                 annotation.probabilities(instance.binding),
                 instance.names(with_body=annotation.body is not TRUE_GOAL),
-                annotation.parameters,
+                self._own_parameters(instance) if annotation.apart else annotation.parameters,
                 strict=True,
             )
         ]
         if len(coins) > 1:
             self._builder.exclusive(coins)
         return coins
+
+    def _own_parameters(self, instance: Instance) -> Sequence[int | None]:
+        """The first binding takes over the clause's parameters, and later ones get copies."""
+        annotation, binding = instance.annotation, instance.binding
+        known = self._apart.setdefault(annotation, {})
+        values = tuple(binding[name] for name in annotation.apart)
+        if values in known:
+            return known[values]
+        part = dict(zip(annotation.apart, values, strict=True))
+        pairs = tuple((name, spell(value)) for name, value in part.items())
+        body = "" if annotation.body is TRUE_GOAL else " :- "
+        body += spell(substitute(annotation.body, part)) if body else ""
+        positions, clause = list(annotation.parameters), len(self.parameters)
+        for head, position in enumerate(positions):
+            if position is not None:
+                name = spell(substitute(annotation.heads[head], part)) + body
+                parameter = replace(self.parameters[position], name=name, binding=pairs)
+                if known:
+                    positions[head] = len(self.parameters)
+                    self.parameters.append(replace(parameter, clause=clause))
+                else:
+                    self.parameters[position] = parameter
+        known[values] = positions
+        return positions

@@ -3,13 +3,23 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from problog.logic import And, Not, Or, Term
-
 from scproblog.errors import InputError
+from scproblog.language.blocks import Element
 from scproblog.language.engine import Engine
 from scproblog.language.source import Span
-from scproblog.language.specification import Element
-from scproblog.language.terms import TRUE_GOAL, Binding, bound_by, is_named, spell, substitute
+from scproblog.language.spelling import spell
+from scproblog.language.terms import (
+    TRUE_GOAL,
+    And,
+    Binding,
+    Constant,
+    Not,
+    Or,
+    Term,
+    bound_by,
+    is_named,
+    substitute,
+)
 from scproblog.program.ground import FALSE, TRUE
 
 
@@ -24,6 +34,8 @@ class Item(NamedTuple):
         The literal of the element's body.
     found
         Whether the goal had variables, so that it exists only if it can hold.
+    group
+        Under `min(G)` or `max(G)`, the value of G if the element gives it one.
     """
 
     atom: str
@@ -33,6 +45,7 @@ class Item(NamedTuple):
     condition: int
     found: bool
     span: Span
+    group: str | None = None
 
     @property
     def name(self) -> str:
@@ -43,46 +56,59 @@ class Item(NamedTuple):
         return -self.node if self.negated else self.node
 
 
-def instances(elements: Iterable[Element], engine: Engine) -> list[Item]:
+def instances(elements: Iterable[Element], engine: Engine, group: Term | None = None) -> list[Item]:
     """One item for each binding of a body's named variables and each instance of the goal."""
     return [
         item
         for element in elements
-        for binding, condition in _bindings(element, engine)
-        for item in _items(element, binding, condition, engine)
+        for binding, condition in bindings(element.body, element.span, engine)
+        for item in _items(element, group, binding, condition, engine)
     ]
 
 
-def _bindings(element: Element, engine: Engine) -> list[tuple[Binding, int]]:
-    if element.body is TRUE_GOAL:
+def bindings(body: Term, span: Span, engine: Engine) -> list[tuple[Binding, int]]:
+    """Each binding of the body's named variables, with its literal."""
+    if body is TRUE_GOAL:
         return [({}, TRUE)]
-    names = list(filter(is_named, bound_by(element.body)))
-    answers = engine.answers(element.body, names, element.span)
+    names = list(filter(is_named, bound_by(body)))
+    answers = engine.answers(body, names, span)
     return [(dict(zip(names, values, strict=True)), literal) for values, literal in answers]
 
 
-def _items(element: Element, binding: Binding, condition: int, engine: Engine) -> Iterator[Item]:
+def _items(
+    element: Element, group: Term | None, binding: Binding, condition: int, engine: Engine
+) -> Iterator[Item]:
     goal, value = substitute(element.goal, binding), substitute(element.value, binding)
+    group = group and substitute(group, binding)
     span, negated = element.span, False
     while isinstance(goal, Not):
         goal, negated = goal.child, not negated
-    if goal.is_var() or goal.is_constant():
+    if goal.is_var() or isinstance(goal, Constant):
         raise InputError(
             f"`{spell(goal)}` in `{span.excerpt}` is not an atom; "
             "name a predicate, which starts with a lower-case letter",
             span.location,
         )
-    names = [] if goal.is_ground() else bound_by(goal)
+    names = bound_by(goal)
     answers = engine.answers(goal, names, span)
-    for values, node in answers if answers or names else [((), FALSE)]:
+    if not answers and (group or not names):  # a group exists even if it has no term
+        yield Item(_name(goal), FALSE, negated, value, condition, bool(names), span, _group(group))
+    for values, node in answers:
         binding = dict(zip(names, values, strict=True))
-        atom = spell(substitute(goal, binding))
-        if isinstance(goal, And | Or):
-            atom = f"({atom})"
-        if node != TRUE and not all(term.is_ground() for term in values):
+        atom = _name(substitute(goal, binding))
+        if node != TRUE and not all(term.ground for term in values):
             raise InputError(
                 f"`{span.excerpt}` has the instance {atom}, which is not ground; "
                 "bind its variables in a body",
                 span.location,
             )
-        yield Item(atom, node, negated, substitute(value, binding), condition, bool(names), span)
+        weight, member = substitute(value, binding), _group(group and substitute(group, binding))
+        yield Item(atom, node, negated, weight, condition, bool(names), span, member)
+
+
+def _name(goal: Term) -> str:
+    return f"({spell(goal)})" if isinstance(goal, And | Or) else spell(goal)
+
+
+def _group(term: Term | None) -> str | None:
+    return spell(term) if term and term.ground else None

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from problog.logic import Term
-
 from scproblog.language.draws import Values
 from scproblog.language.source import Span
+from scproblog.language.terms import Term
 
 
 class Engine(Protocol):
@@ -23,3 +22,6 @@ class Engine(Protocol):
 
     def atoms(self) -> dict[int, Term]:
         """The ground atom that each node stands for, where there is one."""
+
+    def may_loop_through_negation(self) -> bool:
+        """False if the rules that it wrote cannot."""

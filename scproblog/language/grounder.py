@@ -1,45 +1,76 @@
 """Chooses the engine that grounds a program."""
 
 import gc
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from problog.logic import Term, Var
-
-from scproblog.errors import InputError
+from scproblog.errors import InputError, Location
 from scproblog.language.assembly import Assembly
+from scproblog.language.blocks import Element
 from scproblog.language.clauses import Clause, split_clause
 from scproblog.language.draws import Draws
 from scproblog.language.grounding import Grounding
-from scproblog.language.prolog.engine import PrologEngine
+from scproblog.language.predicates import CallGraph
 from scproblog.language.source import Source
-from scproblog.language.specification import ASKING, Element, Specification, read_program
+from scproblog.language.specification import ASKING, Specification, read_program
 from scproblog.language.tabling.engine import TablingEngine
 from scproblog.language.tabling.store import OutsideFragmentError, Store
-from scproblog.language.terms import TRUE_GOAL
+from scproblog.language.terms import TRUE_GOAL, Term, Var
 from scproblog.program.builder import ProgramBuilder
 
 
-def ground(sources: Sequence[Source], allow_python: bool, atoms: Iterable[str]) -> Grounding:
-    """Ground with our own engine if it can do the job, and else with ProbLog's."""
-    with _no_cycle_collection():
-        program, graph = read_program(sources)
-        requests = {text: _request(text, program) for text in atoms}
-        with suppress(OutsideFragmentError, RecursionError):
-            builder = ProgramBuilder()
-            draws = Draws(builder)
-            tabling = TablingEngine(Store(program, graph), builder, draws)
-            return Assembly(program, requests, tabling, builder, draws).grounding()
+def ground(
+    sources: Sequence[Source],
+    allow_python: bool,
+    atoms: Iterable[str],
+    read: tuple[Specification, CallGraph] | None = None,
+) -> Grounding:
+    """Ground with our own engine if it can do the job, and else with ProbLog's.
+
+    `read` is what `read_program` gave for the sources, if the caller has that.
+    """
+    try:
+        with no_cycle_collection():
+            program, graph = read or read_program(sources)
+            requests = {text: request_for(text, program) for text in atoms}
+            try:
+                return _with_tabling(program, requests, graph)
+            except OutsideFragmentError as error:
+                cause = str(error)
+        grounding = _with_problog(program, requests, sources[0].directory, allow_python)
+    except RecursionError as error:
+        raise InputError(
+            "the program nests goals or terms too deeply; split the deepest into several clauses",
+            Location(sources[0].name),
+        ) from error
+    return replace(grounding, slow_engine=f"{cause} needed ProbLog's slower grounder")
+
+
+def _with_tabling(
+    program: Specification, requests: Mapping[str, Element], graph: CallGraph
+) -> Grounding:
     builder = ProgramBuilder()
-    draws = Draws(builder)
+    draws = Draws(builder, program)
+    tabling = TablingEngine(Store(program, graph), builder, draws)
+    return Assembly(program, requests, tabling, builder, draws).grounding()
+
+
+def _with_problog(
+    program: Specification, requests: Mapping[str, Element], directory: Path, allow_python: bool
+) -> Grounding:
+    from scproblog.language.prolog.engine import PrologEngine
+
+    builder = ProgramBuilder()
+    draws = Draws(builder, program)
     _ask_about_later_clauses(program)
-    prolog = PrologEngine(program, builder, draws, sources[0].directory, allow_python)
+    prolog = PrologEngine(program, builder, draws, directory, allow_python)
     return Assembly(program, requests, prolog, builder, draws).grounding()
 
 
 @contextmanager
-def _no_cycle_collection() -> Iterator[None]:
+def no_cycle_collection() -> Iterator[None]:
     """Nearly all that these stages allocate lives to their end, so collecting only costs time."""
     enabled = gc.isenabled()
     gc.disable()
@@ -50,7 +81,7 @@ def _no_cycle_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _request(text: str, program: Specification) -> Element:
+def request_for(text: str, program: Specification) -> Element:
     source = Source(text.strip().removesuffix("."), "<atom>", Path())
     span = source.span(0, len(source.text))
     heads, body = split_clause(program.parser.term(span))

@@ -1,14 +1,16 @@
-"""What grounding a program yields. Unpickling it imports no ProbLog."""
+"""What grounding a program yields. Unpickling it imports no parser and no engine."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
+from scproblog.errors import InputError
 from scproblog.program.problem import Problem
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """A learnable annotation, `t(_)::` or `t(0.3)::`.
+    """A learnable annotation, `t(_)::` or `t(0.3)::`, or one instance of `t(_, X)::`.
 
     Attributes
     ----------
@@ -21,6 +23,10 @@ class Parameter:
         A number that the heads of one disjunction share.
     name
         The head and any body, with their variables.
+    clause_start, clause_end
+        Likewise the place of the whole clause, with its dot.
+    binding
+        For an instance, each variable that the annotation lists, with its value.
     """
 
     file: str
@@ -29,6 +35,9 @@ class Parameter:
     initial: float | None
     clause: int
     name: str
+    clause_start: int
+    clause_end: int
+    binding: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +59,10 @@ class Grounding:
         The learnable annotations, indexed by `CoinOrigin.parameter`.
     slow_engine
         If ProbLog's engine had to ground the program, a phrase that names the goal that sent it.
+    files
+        The files that were read for it, apart from ProbLog's libraries.
+    not_solvable
+        If the program seems to mean decisions that it does not declare, the error for `solve`.
     """
 
     problem: Problem
@@ -58,3 +71,5 @@ class Grounding:
     requested: Mapping[str, Mapping[str, int]]
     parameters: tuple[Parameter, ...]
     slow_engine: str = ""
+    files: tuple[Path, ...] = ()
+    not_solvable: InputError | None = None

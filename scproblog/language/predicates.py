@@ -1,14 +1,14 @@
 """Which predicates call which."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
-from problog.logic import And, Not, Or, Term
 
 from scproblog.language.clauses import Clause
-from scproblog.language.terms import TRUE_GOAL, operands, walk
+from scproblog.language.comparisons import Comparisons, definition_of
+from scproblog.language.terms import TRUE_GOAL, And, Not, Or, Term, operands, walk
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.dependencies import components, depends_on
 
@@ -22,11 +22,14 @@ _CALLERS = frozenset(
 
 
 class CallGraph:
-    """The program as a ground program whose atoms are its predicates' signatures."""
+    """The program as a ground program whose atoms are its predicates' signatures.
 
-    def __init__(self, clauses: Sequence[Clause]) -> None:
+    With `comparisons`, a goal also calls what its sums add up and what defines its variables.
+    """
+
+    def __init__(self, clauses: Sequence[Clause], comparisons: Comparisons | None = None) -> None:
         builder = ProgramBuilder()
-        self._clauses = clauses
+        self._clauses, self._comparisons = clauses, comparisons
         self._nodes: dict[str, int] = {}
         self._by_name: dict[str, list[int]] = defaultdict(list)
         for clause in clauses:
@@ -34,10 +37,14 @@ class CallGraph:
                 if head.signature not in self._nodes:
                     self._nodes[head.signature] = node = builder.atom()
                     self._by_name[head.functor].append(node)
+        calls: dict[int, set[int]] = defaultdict(set)
         for clause in clauses:
             if clause.body is not TRUE_GOAL:
-                for node in self._heads([clause]):
-                    builder.rule(node, list(self._callees(clause.body)))
+                callees = self._callees(clause.body)
+                for head in clause.heads:
+                    calls[self._nodes[head.signature]] |= callees
+        for node, callees in calls.items():
+            builder.rule(node, list(callees))
         self._graph = builder.build()
 
     def component(self, signature: str) -> int:
@@ -52,7 +59,7 @@ class CallGraph:
         return any(self._decided[node] for node in self._callees(goal))
 
     def is_uncertain(self, goal: Term) -> bool:
-        """Whether the goal's predicates depend on a decision or a random clause."""
+        """Whether they depend on a decision, a random clause or a continuous variable."""
         return any(self._uncertain[node] for node in self._callees(goal))
 
     @cached_property
@@ -65,18 +72,27 @@ class CallGraph:
 
     @cached_property
     def _uncertain(self) -> list[bool]:
-        return self._above(clause for clause in self._clauses if clause.annotation)
+        defining = self._comparisons.continuous.values() if self._comparisons else ()
+        spans = {span for each in defining for span in each}
+        return self._above(c for c in self._clauses if c.annotation or c.span in spans)
 
     def _above(self, clauses: Iterable[Clause]) -> list[bool]:
-        return depends_on(self._graph, np.array(self._heads(clauses), np.int32)).tolist()
+        heads = [self._nodes[head.signature] for clause in clauses for head in clause.heads]
+        return depends_on(self._graph, np.array(heads, np.int32)).tolist()
 
-    def _heads(self, clauses: Iterable[Clause]) -> list[int]:
-        return [self._nodes[head.signature] for clause in clauses for head in clause.heads]
-
-    def _callees(self, body: Term) -> Iterator[int]:
+    def _callees(self, body: Term) -> set[int]:
+        found, nodes = set(), self._nodes
         for goal in operands(body, And, Or, Not):
-            if goal.signature in self._nodes:
-                yield self._nodes[goal.signature]
+            if goal.signature in nodes:
+                found.add(nodes[goal.signature])
             elif goal.functor in _CALLERS:
                 for part in walk(*goal.args, into=bool):
-                    yield from self._by_name.get(part.functor, ())
+                    found.update(self._by_name.get(part.functor, ()))
+            elif self._comparisons:
+                parts = walk(*self._comparisons.varying(goal), into=bool)
+                found.update(nodes[part.signature] for part in parts if part.signature in nodes)
+        if self._comparisons and self._comparisons.continuous:
+            for part in walk(body, into=bool):
+                if part.signature in self._comparisons.continuous:
+                    found.add(nodes[definition_of(part, part, part).signature])
+        return found

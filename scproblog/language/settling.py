@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from problog.logic import And, Not, Or, Term
-
-from scproblog.arrays import Ints
 from scproblog.errors import InputError
 from scproblog.language.clauses import Clause
 from scproblog.language.decisions import Decisions
 from scproblog.language.engine import Engine
 from scproblog.language.source import Span
-from scproblog.language.terms import INTERNAL, operands, spell
+from scproblog.language.spelling import spell
+from scproblog.language.terms import INTERNAL, And, Not, Or, Term, operands
 from scproblog.program import simplify
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.dependencies import negative_loop
@@ -25,7 +23,7 @@ class Settled:
     """The program, its choices by name, and the one-of-n decisions that are not groups in it."""
 
     program: GroundProgram
-    image: Ints
+    image: list[int]
     choices: dict[str, int]
     overlapping: list[tuple[list[int], Span]]
 
@@ -38,7 +36,7 @@ def settle(
     program: GroundProgram, decisions: Decisions, engine: Engine, clauses: Sequence[Clause]
 ) -> Settled:
     """Remove certain atoms, check stratification, make the choices and drop their aliases."""
-    certain = simplify.certain_atoms(program)
+    certain = simplify.certain_atoms(program).tolist()
     builder = ProgramBuilder(program)
     choices = decisions.choose(builder, lambda literal: _lookup(certain, literal))
     program = builder.build()
@@ -46,7 +44,7 @@ def settle(
     image[: len(certain)] = certain
     image[list(choices.places)] = list(choices.places.values())
     program = simplify.rewrite(program, image)
-    if loop := negative_loop(program):
+    if engine.may_loop_through_negation() and (loop := negative_loop(program)):
         raise _loop_error(loop, engine, clauses)
 
     bare = simplify.bare_heads(program)
@@ -56,14 +54,14 @@ def settle(
     image = simplify.apply(simplify.choice_synonyms(program), simplify.apply(number, image))
     return Settled(
         program,
-        image,
+        image.tolist(),
         {name: int(image[node]) for name, node in choices.by_name.items()},
         [(image[nodes].tolist(), span) for nodes, span in choices.overlapping],
     )
 
 
-def _lookup(image: Ints, literal: int) -> int:
-    return int(image[literal]) if literal > 0 else -int(image[-literal])
+def _lookup(image: Sequence[int], literal: int) -> int:
+    return image[literal] if literal > 0 else -image[-literal]
 
 
 def _loop_error(loop: list[int], engine: Engine, clauses: Sequence[Clause]) -> InputError:
@@ -72,14 +70,14 @@ def _loop_error(loop: list[int], engine: Engine, clauses: Sequence[Clause]) -> I
     shown = {
         position: atom
         for position, literal in enumerate(loop)
-        if (atom := atoms.get(abs(literal))) and not atom.functor.startswith(INTERNAL)
+        if (atom := atoms.get(abs(literal))) and atom.functor[:1] not in ("", INTERNAL)
     }
     # The loop is closed, so its last atom comes before its first.
     steps, previous = [], max(shown, default=0) - len(loop)
     for position, atom in shown.items():
         negated = any(loop[between] < 0 for between in range(previous + 1, position + 1))
         if negated or atom != shown.get(previous % len(loop)):  # an atom may have two nodes
-            steps.append(spell(~atom if negated else atom))
+            steps.append(spell(Not(atom) if negated else atom))
         previous = position
     steps[:0] = [step.removeprefix("\\+") for step in steps[-1:]]
     if len(steps) > _LONGEST_LOOP_SHOWN:

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scproblog.errors import InputError, Location
-from scproblog.files import StrPath
+from scproblog.files import Family, StrPath, refuse_other_kinds
 from scproblog.language.names import QUOTED
 
 _COMMENT = re.compile(
     rf"""{QUOTED}|(?P<comment>%.*|/\*(?s:.*?)\*/|\A\ufeff|\A#!.*)|(?P<open>['"]|/\*)"""
 )
-_MARK = re.compile(rf"{QUOTED}|=\.\.|(?P<mark>[{{}}]|\.(?![^\0- }}]))")
-_BLOCK_TAIL = re.compile(r"(?P<bound>.*?)(?:\.(?![^\0- ])|$)", re.MULTILINE)
+_STRETCH = re.compile(rf"""[\0- ]*+((?:[^'".{{}}]++|{QUOTED}|\.\.|\.(?=[^\0- }}])|['"])*+)(.?)""")
+_BLOCK_TAIL = re.compile(r"(?P<bound>.*?)(?:(?P<neck>:-)|\.(?![^\0- ])|$)", re.MULTILINE)
 _VISIBLE = re.compile(r"[^\0- ]")
 
 
@@ -80,17 +80,21 @@ class Span(NamedTuple):
 
 
 class Block(NamedTuple):
-    """`before { elements } after`."""
+    """`before { elements } after :- body`. The `whole` ends before any body."""
 
     whole: Span
     before: Span
     elements: list[Span]
     after: Span
+    body: Span | None
 
 
-def read_source(path: StrPath, wanted_at: Location | None = None) -> Source:
-    """Read a program. `wanted_at` is the place that consults it, if any."""
+def read_source(
+    path: StrPath, wanted_at: Location | None = None, family: Family = Family.PROGRAM
+) -> Source:
+    """Read a program, or a text of another family. `wanted_at` is the place that consults it."""
     name = os.fspath(path)
+    refuse_other_kinds(path, family, gzipped=False)
     try:
         return Source(Path(path).read_text(encoding="utf-8-sig"), name, Path(path).parent)
     except OSError as error:
@@ -108,34 +112,57 @@ def read_source(path: StrPath, wanted_at: Location | None = None) -> Source:
 def statements(source: Source) -> Iterator[Span | Block]:
     """Each clause, without its dot, and each block."""
     start = 0
-    while mark := _next_mark(source, start):
-        span = source.span(start, mark.start())
-        if mark[0] == "{":
+    while True:
+        span, mark = _up_to_mark(source, start)
+        if mark == ".":
+            start = span.end + 1
+            yield span
+        elif mark == "{":
             block, start = _block(span)
             yield block
-        elif mark[0] == "}":
-            raise InputError("this } closes no block; remove it", source.locate(mark.start()))
+        elif mark == "}":
+            raise InputError("this } closes no block; remove it", source.locate(span.end))
+        elif span.text:
+            raise _unended(span)
         else:
-            start = mark.end()
-            yield span
-    if (rest := source.span(start, len(source.code))).text:
-        raise InputError(f"`{rest.excerpt}` does not end; add a dot after it", rest.location)
+            return
 
 
-def _next_mark(source: Source, start: int) -> re.Match[str] | None:
-    """The next brace or closing dot outside quotes."""
-    return next((match for match in _MARK.finditer(source.code, start) if match["mark"]), None)
+def _up_to_mark(source: Source, start: int) -> tuple[Span, str]:
+    """The code up to the next brace or closing dot outside quotes and `#sum`, and that mark."""
+    first, sums = None, []
+    while match := _STRETCH.match(source.code, start):
+        first, mark, start = match.start(1) if first is None else first, match[2], match.end()
+        if mark == "{" and match[1].rstrip().endswith("#sum"):
+            sums.append(match.end(1))
+        elif not sums:
+            return Span(source, first, match.end(1)), mark
+        elif mark == "}":
+            sums.pop()
+        elif mark != ".":
+            break
+    raise InputError("this #sum never closes; add the closing }", source.locate(sums[-1]))
 
 
 def _block(before: Span) -> tuple[Block, int]:
     """The block whose brace opens where `before` ends, and the offset that follows it."""
-    source, start = before.source, before.end + 1
+    source, start, mark = before.source, before.end + 1, "."
     elements = []
-    while (mark := _next_mark(source, start)) and mark[0] != "{":
-        element, start = source.span(start, mark.start()), mark.end()
-        if element.text or mark[0] == ".":
+    while mark == ".":
+        element, mark = _up_to_mark(source, start)
+        start = element.end + 1
+        if element.text or mark == ".":
             elements.append(element)
-        if mark[0] == "}" and (tail := _BLOCK_TAIL.match(source.code, start)):
-            after = source.span(*tail.span("bound"))
-            return Block(Span(source, before.start, after.end), before, elements, after), tail.end()
-    raise InputError("this block never closes; add the closing }", source.locate(before.end))
+    if mark != "}" or not (tail := _BLOCK_TAIL.match(source.code, start)):
+        raise InputError("this block never closes; add the closing }", source.locate(before.end))
+    after, body, end = source.span(*tail.span("bound")), None, tail.end()
+    if tail["neck"]:
+        body, mark = _up_to_mark(source, end)
+        if mark != ".":
+            raise _unended(Span(source, before.start, body.end))
+        end = body.end + 1
+    return Block(Span(source, before.start, after.end), before, elements, after, body), end
+
+
+def _unended(span: Span) -> InputError:
+    return InputError(f"`{span.excerpt}` does not end; add a dot after it", span.location)

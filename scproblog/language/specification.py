@@ -1,58 +1,28 @@
 """The front end: sorts a program's statements into clauses and what is asked about them."""
 
-import math
 import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
-
-from problog.logic import And, Not, Term
 
 from scproblog.errors import InputError, Location
+from scproblog.language.arithmetic import FUNCTIONS
+from scproblog.language.blocks import Element, Limit, Objective, read_block
 from scproblog.language.clauses import Clause, read_clause, split_clause, without_negated_heads
+from scproblog.language.comparisons import Comparisons, definition_of, misplaced_sum, not_an_atom
 from scproblog.language.grounding import Parameter
+from scproblog.language.parameters import is_learnable
 from scproblog.language.predicates import CallGraph
 from scproblog.language.source import Block, Source, Span, read_source, statements
+from scproblog.language.spelling import spell
 from scproblog.language.syntax import Parser
-from scproblog.language.terms import TRUE_GOAL, exact, finite_number, operands, walk
+from scproblog.language.terms import TRUE_GOAL, And, Constant, Sum, Term, operands, variables, walk
 
 # The predicates through which a program asks. The second argument is a truth value or a weight.
 ASKING = ("query/1", "evidence/1", "evidence/2", "utility/2")
 
-_DIRECTIONS = {"#maximize": True, "#maximise": True, "#minimize": False, "#minimise": False}
 _MODULE = re.compile(r"\s*:-\s*module\(")
-
-
-class Element(NamedTuple):
-    """`goal => value :- body`. A query, an observation and a utility have the same parts."""
-
-    goal: Term
-    value: Term
-    body: Term
-    span: Span
-
-    @classmethod
-    def asked_by(cls, head: Term, body: Term, span: Span) -> "Element":
-        return cls(head.args[0], head.args[1] if head.arity == 2 else TRUE_GOAL, body, span)
-
-
-class Limit(NamedTuple):
-    """`lower { elements } upper`."""
-
-    elements: list[Element]
-    lower: float
-    upper: float
-    span: Span
-
-
-class Objective(NamedTuple):
-    """`#maximize { elements }` or `#minimize { elements }`."""
-
-    elements: list[Element]
-    maximize: bool
-    span: Span
 
 
 @dataclass
@@ -68,16 +38,27 @@ class Specification:
     objectives: list[Objective] = field(default_factory=list)
     limits: list[Limit] = field(default_factory=list)
     parameters: list[Parameter] = field(default_factory=list)
+    comparisons: Comparisons = field(default_factory=Comparisons)
     files: set[Path] = field(default_factory=set)
     parser: Parser = field(default_factory=Parser)
+
+    @property
+    def is_extended(self) -> bool:
+        """Whether it has a `#sum`, a range or a continuous variable."""
+        return self.parser.extended or bool(self.comparisons.continuous)
 
     def read(self, source: Source) -> None:
         """Add one file. All its headless clauses count as directives."""
         for statement in statements(source):
-            if isinstance(statement, Block):
-                self._add_block(statement)
+            if not isinstance(statement, Block):
+                heads, body = split_clause(self.parser.term(statement))
+                if len(heads) == 1 and heads[0].operator:
+                    heads = [self._continuous(heads[0], statement)]
+                self.add(read_clause(heads, body, statement, self.parameters))
+            elif isinstance(block := read_block(statement, self.parser), Limit):
+                self.limits.append(block)
             else:
-                self.add(read_clause(self.parser.term(statement), statement, self.parameters))
+                self.objectives.append(block)
 
     def read_once(self, source: Source) -> None:
         if (path := Path(source.name).resolve()) not in self.files:
@@ -99,53 +80,30 @@ class Specification:
                 self.objectives.append(Objective([], True, clause.span))  # fixes the direction
             self.asked[head.functor].append(Element.asked_by(head, clause.body, clause.span))
 
-    def _add_block(self, block: Block) -> None:
-        elements = [self._element(span) for span in block.elements]
-        span, keyword = block.whole, block.before.text.rstrip()
-        if keyword in _DIRECTIONS and not block.after.text:
-            self.objectives.append(Objective(elements, _DIRECTIONS[keyword], span))
-        elif keyword.startswith("#") or keyword.endswith(tuple(_DIRECTIONS)):
-            raise InputError(
-                f"`{span.excerpt}` is not an objective; write `#maximize {{ ... }}.` or "
-                "`#minimize { ... }.`, with a dot before it and no bound after it",
-                span.location,
-            )
-        elif keyword or block.after.text:
-            lower, upper = self._bound(block.before, -math.inf), self._bound(block.after, math.inf)
-            self.limits.append(Limit(elements, lower, upper, span))
-        else:
-            raise InputError(
-                f"`{span.excerpt}` has no bound; write a lower one before the {{, an upper one "
-                "after the } on the same line, or #maximize or #minimize in front",
-                span.location,
-            )
+    def _continuous(self, head: Term, span: Span) -> Term:
+        """For `x ~ normal(0, 1)`, the atom that defines x. In ProbLog, `~` also stands for `::`."""
+        if head.functor not in ("::", "~") or type(head.args[0]) is not Term:
+            return head
+        left, right = head.args
+        if left.functor == "?" or left.operator:
+            return head
+        from scproblog.continuous.distributions import FAMILIES
+        from scproblog.language.quantities import check_distribution
 
-    def _bound(self, span: Span, default: float) -> float:
-        if not span.text:
-            return default
-        try:
-            return finite_number(self.parser.term(span), "bound", span)
-        except InputError as error:
-            raise InputError(
-                f"`{span.excerpt}` stands where a block has its bound, and is not a finite number; "
-                "write `lower { ... } upper.` with one bound or both, "
-                "and end each clause with a dot",
-                span.location,
-            ) from error
-
-    def _element(self, span: Span) -> Element:
-        heads, body = split_clause(self.parser.term(span))
-        if len(heads) != 1 or isinstance(heads[0], And) or heads[0].probability is not None:
-            raise InputError(
-                f"`{span.excerpt}` is not an element of a block; write `literal => weight :- "
-                "body`, where weight and body are optional, and end each element with a dot",
-                span.location,
-            )
-        # `\+a => 2` parses as the negation of `a => 2`.
-        negated = isinstance(heads[0], Not)
-        term = abs(heads[0])
-        goal, weight = term.args if term.signature == "=>/2" else (term, exact(1))
-        return Element(~goal if negated else goal, weight, body, span)
+        if head.functor == "::":
+            if left.functor in FAMILIES and left.signature not in FUNCTIONS:
+                raise InputError(
+                    f"`{spell(left)}` is a distribution, not a probability; "
+                    f"write `{spell(right)} ~ {spell(left)}`",
+                    span.location,
+                )
+            return head
+        if right.functor not in FAMILIES and (is_learnable(left) or left.signature in FUNCTIONS):
+            return head
+        check_distribution(right, span)
+        clauses = self.comparisons.continuous.setdefault(left.signature, [])
+        clauses.append(span)
+        return definition_of(left, Constant(len(clauses) - 1), right)
 
 
 def read_program(sources: Sequence[Source]) -> tuple[Specification, CallGraph]:
@@ -160,7 +118,7 @@ def read_program(sources: Sequence[Source]) -> tuple[Specification, CallGraph]:
         if not _consult(directive, program):
             headless.append(directive)
     program.clauses = without_negated_heads(program.clauses)
-    graph = CallGraph(program.clauses)
+    graph = CallGraph(program.clauses, program.comparisons if program.is_extended else None)
     program.directives = []
     for clause in headless:
         if graph.is_decided(clause.body):
@@ -171,8 +129,12 @@ def read_program(sources: Sequence[Source]) -> tuple[Specification, CallGraph]:
                 "strategy can enforce it; to rule such worlds out, use evidence(atom, false)",
                 clause.span.location,
             )
+        elif program.is_extended and any(type(p) is Sum for p in walk(clause.body, into=bool)):
+            program.forbidden.append(clause)
         else:
             program.directives.append(clause)
+    if program.is_extended:
+        _defer_comparisons(program)
     return program, graph
 
 
@@ -180,6 +142,32 @@ def find_file(name: str, directory: Path) -> Path:
     """The file that `consult` or `use_module` means by a name whose suffix may be left out."""
     candidates = [directory / (name.strip("'\"") + suffix) for suffix in ("", ".pl", ".py")]
     return next((path for path in candidates if os.path.isfile(path)), candidates[0])
+
+
+def _defer_comparisons(program: Specification) -> None:
+    """Rewrite the rules, and refuse a sum, a range or a continuous variable out of place."""
+    comparisons = program.comparisons
+    comparisons.defined = {head.signature for clause in program.clauses for head in clause.heads}
+    for clause in program.clauses + program.forbidden:
+        for part in walk(*clause.heads, clause.body, into=bool):
+            if part.signature == "../2" and part.operator:
+                raise InputError(
+                    f"the range in `{clause.span.excerpt}` is out of place; a decision with one "
+                    "head may have one, as in `?::n(0..4).`, and elsewhere write between(0, 4, N)",
+                    clause.span.location,
+                )
+    for clause in program.clauses:
+        for head in clause.heads:
+            if (
+                head.signature == "observation/2"
+                and head.args[0].signature in comparisons.continuous
+            ):
+                raise not_an_atom(head.args[0], clause.span)
+            if head.signature not in ASKING and Sum in map(type, walk(head, into=bool)):
+                raise misplaced_sum(clause.span)
+        if clause.body is not TRUE_GOAL:
+            outer = set(variables(*clause.heads, in_sums=False))
+            clause.body = comparisons.rewrite(clause.body, outer, clause.span)
 
 
 def _consult(directive: Clause, program: Specification) -> bool:
@@ -192,7 +180,7 @@ def _consult(directive: Clause, program: Specification) -> bool:
         names += [part for part in parts if part.signature not in ("./2", "[]/0")]
     if any(name.args or name.is_var() for name in names):
         return False
-    paths = [find_file(str(name), directive.span.source.directory) for name in names]
+    paths = [find_file(name.functor, directive.span.source.directory) for name in names]
     if any(path.suffix == ".py" for path in paths):
         return False
     sources = [read_source(path, directive.span.location) for path in paths]

@@ -1,58 +1,176 @@
-"""Small operations on ProbLog's terms. None of them recurses."""
+"""Terms, and small operations on them. None recurses, since a list is as deep as it is long."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
-from problog.errors import ProbLogError
-from problog.logic import And, Constant, Not, Or, Term, Var
-
-from scproblog.errors import InputError
-from scproblog.language.source import Span
-
-TRUE_GOAL = Term("true")
 # The parser gives each `_` a name of its own that starts like this.
 ANONYMOUS = "_#"
 # The predicates that rewriting adds start like this, and no message shows them.
 INTERNAL = "$"
 # Variables in the first two arguments of these stay unbound outside.
-_COLLECTORS = ("findall/3", "all/3", "all_or_none/3")
+COLLECTORS = ("findall/3", "all/3", "all_or_none/3")
+
+
+class Term:
+    """An atom or a compound, which never changes.
+
+    As in ProbLog, the functor of an operator is quoted, and a `signature` never is. Whether the
+    term was written with an `operator` only shows in its spelling.
+    """
+
+    __slots__ = ("_hash", "args", "functor", "ground", "operator", "signature")
+
+    def __init__(self, functor: str, *args: "Term", operator: bool = False) -> None:
+        self.functor, self.args, self.operator = functor, args, operator
+        self.signature = f"""{functor.strip("'")}/{len(args)}"""
+        self.ground, self._hash = True, hash(functor)
+        for argument in args:
+            self.ground &= argument.ground
+            self._hash = hash((self._hash, argument._hash))
+
+    @property
+    def arity(self) -> int:
+        return len(self.args)
+
+    def is_var(self) -> bool:
+        return False
+
+    def with_args(self, *args: "Term") -> "Term":
+        return type(self)(self.functor, *args, operator=self.operator)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Term) or self._hash != other._hash:
+            return False
+        pairs = [(self, other)]
+        for left, right in pairs:
+            if left is not right:
+                if left.functor != right.functor or len(left.args) != len(right.args):
+                    return False
+                pairs += zip(left.args, right.args, strict=True)
+        return True
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.signature}>"
+
+
+class Var(Term):
+    __slots__ = ()
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.ground = False
+
+    def is_var(self) -> bool:
+        return True
+
+
+class Constant(Term):
+    """A number, a string with its double quotes, or an object that Python code returned."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: object) -> None:
+        super().__init__(str(value))
+        self.value = value
+
+
+class _Connective(Term):
+    __slots__ = ()
+    _functor: str
+
+    def __init__(self, first: Term, second: Term) -> None:
+        # Long bodies are made of these, so the general constructor's loop is spared.
+        self.functor, self.signature = self._functor, self._functor + "/2"
+        self.args, self.operator = (first, second), False
+        self.ground = first.ground and second.ground
+        self._hash = hash((hash((hash(self._functor), first._hash)), second._hash))
+
+    def with_args(self, *args: Term) -> Term:
+        return type(self)(*args)
+
+
+class And(_Connective):
+    __slots__ = ()
+    _functor = ","
+
+
+class Or(_Connective):
+    __slots__ = ()
+    _functor = ";"
+
+
+class Not(Term):
+    __slots__ = ()
+
+    def __init__(self, child: Term) -> None:
+        super().__init__("\\+", child)
+
+    @property
+    def child(self) -> Term:
+        return self.args[0]
+
+    def with_args(self, *args: Term) -> Term:
+        return Not(*args)
+
+
+class Sum(Term):
+    """`#sum { ... }`, with one argument an element."""
+
+    __slots__ = ()
+
+
+class Aggregate(Term):
+    """`sum<X>`, in a head."""
+
+    __slots__ = ()
+
+
+TRUE_GOAL = Term("true")
+EMPTY_LIST = Term("[]")
 
 Binding = Mapping[str, Term]
+Node = TypeVar("Node")
+Value = TypeVar("Value")
 
 
-class _Renaming:
-    """Presents a function as the mapping that `Term.apply` takes."""
-
-    def __init__(self, function: Callable[[Any], Term]) -> None:
-        self.function = function
-
-    def __getitem__(self, variable: Any) -> Term:
-        return self.function(variable)
-
-
-def rename(term: Any, function: Callable[[Any], Term]) -> Term:
-    """Replace each variable, which ProbLog's engine writes as a number, by `function` of it."""
-    return term.apply(_Renaming(function)) if isinstance(term, Term) else function(term)
+def fold(
+    root: Node,
+    children: Callable[[Node], Sequence[Node]],
+    combine: Callable[[Node, list[Value]], Value],
+) -> Value:
+    """Combine a tree from its leaves up. `children` sees the nodes in the order of the text."""
+    values: list[Value] = []
+    stack = [(root, -1)]
+    while stack:
+        node, count = stack.pop()
+        if count > 0:
+            values[-count:] = [combine(node, values[-count:])]
+        elif below := children(node):
+            stack.append((node, len(below)))
+            stack += [(child, -1) for child in reversed(below)]
+        else:
+            values.append(combine(node, []))
+    return values[0]
 
 
 def substitute(term: Term, binding: Binding) -> Term:
-    if not binding:
+    def rebuilt(part: Term, args: list[Term]) -> Term:
+        if args:
+            return part.with_args(*args)
+        return part if part.ground else binding.get(part.functor, part)
+
+    if term.ground or not binding:
         return term
-    return rename(term, lambda name: binding[name] if name in binding else Var(name))
+    if all(argument.ground or not argument.args for argument in term.args):
+        return rebuilt(term, [rebuilt(argument, []) for argument in term.args])
+    return fold(term, lambda part: () if part.ground else part.args, rebuilt)
 
 
-def spell(term: Term) -> str:
-    """A term as results and messages show it."""
-    if type(term) is Term and term.args and term.functor.isidentifier() and term.is_ground():
-        flat = [str(argument.functor) for argument in term.args if not argument.args]
-        if len(flat) == term.arity:  # the common case, several times as fast as ProbLog's printer
-            return f"{term.functor}({','.join(flat)})"
-    return str(rename(term, lambda name: Var(name if is_named(name) else "_")))
-
-
-def is_named(variable: object) -> bool:
-    return isinstance(variable, str) and not variable.startswith(ANONYMOUS)
+def is_named(variable: str) -> bool:
+    return not variable.startswith(ANONYMOUS)
 
 
 def walk(*terms: Term, into: Callable[[Term], bool]) -> Iterator[Term]:
@@ -67,49 +185,48 @@ def walk(*terms: Term, into: Callable[[Term], bool]) -> Iterator[Term]:
 
 def operands(term: Term, *connectives: type) -> list[Term]:
     """What the connectives join, however they are nested."""
-    nested = walk(term, into=lambda part: isinstance(part, connectives))
-    return [part for part in nested if not isinstance(part, connectives)]
+    found, stack = [], [term]
+    while stack:
+        term = stack.pop()
+        if type(term) in connectives:
+            stack += term.args[::-1]
+        else:
+            found.append(term)
+    return found
 
 
-def variables(*terms: Term) -> list[str]:
+def conjunction(goals: Sequence[Term]) -> Term:
+    joined = goals[-1]
+    for goal in reversed(goals[:-1]):
+        joined = And(goal, joined)
+    return joined
+
+
+def make_list(items: Sequence[Term], tail: Term = EMPTY_LIST) -> Term:
+    for item in reversed(items):
+        tail = Term(".", item, tail)
+    return tail
+
+
+def list_items(term: Term) -> tuple[list[Term], Term]:
+    """The items of a list, and its tail."""
+    items = []
+    while term.signature == "./2":
+        item, term = term.args
+        items.append(item)
+    return items, term
+
+
+def variables(*terms: Term, in_sums: bool = True) -> list[str]:
     """The names of the variables, in order of appearance."""
-    return list(dict.fromkeys(part.name for part in walk(*terms, into=bool) if part.is_var()))
+    parts = walk(*terms, into=lambda part: not part.ground and (in_sums or type(part) is not Sum))
+    return list(dict.fromkeys(part.functor for part in parts if type(part) is Var))
 
 
 def bound_by(goal: Term) -> list[str]:
     """The variables that a proof of the goal may bind."""
+    if goal.ground:
+        return []
     positive = [part for part in operands(goal, And, Or) if not isinstance(part, Not)]
-    return variables(
-        *(part.args[2] if part.signature in _COLLECTORS else part for part in positive)
-    )
-
-
-def exact(value: Any) -> Constant:
-    """A constant with all its digits. ProbLog's constructor turns 1e-16 into 0."""
-    constant = Constant(0)
-    constant.functor = value
-    return constant
-
-
-def calculate(expression: Term) -> Constant:
-    """The result of `is/2`: rounded as in ProbLog, except that small numbers keep 15 digits."""
-    value = expression.compute_value()
-    if isinstance(value, float) and expression.args:
-        value = round(value, 15) if abs(value) > 1e-3 else float(f"{value:.15g}")
-    return exact(value)
-
-
-def finite_number(expression: Term, role: str, span: Span) -> float:
-    """The value of a probability, weight or bound."""
-    try:
-        value = expression.compute_value()
-        if not isinstance(value, str) and math.isfinite(value):
-            return float(value)
-    except (ProbLogError, ArithmeticError, AttributeError, TypeError, RecursionError):
-        pass
-    fault = (
-        "is not a finite number; write a number or an arithmetic expression"
-        if expression.is_ground()
-        else "has a variable without a value; bind it in the body"
-    )
-    raise InputError(f"the {role} `{spell(expression)}` in `{span.excerpt}` {fault}", span.location)
+    binding = (part.args[2] if part.signature in COLLECTORS else part for part in positive)
+    return variables(*binding, in_sums=False)

@@ -1,6 +1,7 @@
 """Which nodes depend on which: reachability and recursion, at any size of program."""
 
 from collections import deque
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -66,6 +67,21 @@ def negative_loop(program: GroundProgram) -> list[int]:
     while (previous := before[abs(loop[-1])]) is not None:
         loop.append(previous)
     return loop[::-1]
+
+
+def implied(program: GroundProgram, literals: Iterable[int]) -> set[int]:
+    """The literals, and those that follow from them through a single rule."""
+    known, pending = set(), list(literals)
+    while pending:
+        literal = pending.pop()
+        if literal not in known:
+            known.add(literal)
+            bodies = [] if abs(literal) in program.thresholds else program.bodies(abs(literal))
+            if literal < 0:
+                pending += [-body[0] for body in bodies if len(body) == 1]
+            elif len(bodies) == 1:
+                pending += bodies[0]
+    return known
 
 
 def coverage_nodes(program: GroundProgram) -> Bools:

@@ -12,6 +12,7 @@ adds the terms up or first calls `sums.expand_sums`.
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -150,6 +151,10 @@ class GroundProgram:
             for nodes in self.groups.values()
             if self.kind[nodes[0]] == CHOICE
         ]
+
+    def bodies(self, node: int) -> list[list[int]]:
+        start = self.rule_start[self.first_rule[node] : self.first_rule[node + 1] + 1].tolist()
+        return [self.rule_body[first:end].tolist() for first, end in pairwise(start)]
 
     def terms(self, node: int) -> Ints:
         """The literals that a sum node adds up, in the order of its weights."""

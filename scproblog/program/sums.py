@@ -1,27 +1,31 @@
-"""Sum nodes as plain rules, for the compilers that do not add.
+"""Totals within one world: comparing them, and sum nodes as plain rules.
 
-Each sum becomes an ordered diagram over its terms. Its nodes ask whether the terms from some level
-on reach an amount, and one node serves the whole interval of amounts with the same answer (Abío,
-Nieuwenhuis, Oliveras and Rodríguez-Carbonell, SAT 2011).
+For the compilers that do not add, each sum becomes an ordered diagram over its terms. Its nodes ask
+whether the terms from some level on reach an amount, and one node serves the whole interval of
+amounts with the same answer (Abío, Nieuwenhuis, Oliveras and Rodríguez-Carbonell, SAT 2011).
 """
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from itertools import accumulate
-from typing import NamedTuple
+from operator import eq, ge, gt, le, lt, ne
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from scproblog.arrays import Ints, offsets
 from scproblog.errors import LimitError
-from scproblog.program.builder import ProgramBuilder
+from scproblog.program.builder import Number, ProgramBuilder, exactly, whole_terms
 from scproblog.program.dependencies import needed_by
 from scproblog.program.ground import FALSE, TRUE, GroundProgram
 
 MOST_PARTIAL_SUMS = 300_000
+
+Relation = Callable[[Any, Any], Any]
 
 
 class _Interval(NamedTuple):
@@ -30,6 +34,58 @@ class _Interval(NamedTuple):
     low: float
     high: float
     node: int
+
+
+def mirrored(relation: Relation) -> Relation:
+    """The relation with its sides swapped."""
+    pairs: dict[Relation, Relation] = {lt: gt, gt: lt, le: ge, ge: le}
+    return pairs.get(relation, relation)
+
+
+class Total:
+    """The sum of the weights of the literals that hold. Comparisons add their nodes to a builder.
+
+    It is `constant` plus `unit` times the sum of the positive whole weights of `terms`.
+    """
+
+    def __init__(
+        self, builder: ProgramBuilder, literals: Iterable[int], weights: Iterable[Number]
+    ) -> None:
+        self._builder = builder
+        self.terms, self.constant, self.unit = whole_terms(literals, weights)
+        self._reached: dict[int, int] = {}
+
+    def minus(self, other: "Total") -> "Total":
+        literals = [TRUE, *self.terms, *other.terms]
+        weights = [self.constant - other.constant, *(w * self.unit for w in self.terms.values())]
+        weights += [-weight * other.unit for weight in other.terms.values()]
+        return Total(self._builder, literals, weights)
+
+    def values(self, most: int) -> list[Fraction] | None:
+        """The sums of all sets of terms in increasing order, unless there are too many."""
+        sums = {0}
+        for weight in self.terms.values():
+            sums |= {each + weight for each in sums}
+            if len(sums) > most:
+                return None
+        return [self.constant + each * self.unit for each in sorted(sums)]
+
+    def at_least(self, bound: Number, strict: bool = False) -> int:
+        needed = (exactly(bound) - self.constant) / self.unit
+        whole = math.floor(needed) + 1 if strict else math.ceil(needed)
+        if whole not in self._reached:
+            self._reached[whole] = self._builder.threshold(self.terms, whole)
+        return self._reached[whole]
+
+    def equals(self, value: Number) -> int:
+        reached, passed = self.at_least(value), self.at_least(value, strict=True)
+        return FALSE if reached == passed else self._builder.define([[reached, -passed]])
+
+    def compared(self, relation: Relation, bound: Number) -> int:
+        """The literal for `relation(total, bound)`, where that is one of Python's six."""
+        if relation in (eq, ne):
+            return self.equals(bound) * (1 if relation is eq else -1)
+        return self.at_least(bound, relation in (gt, le)) * (1 if relation in (gt, ge) else -1)
 
 
 def expand_sums(

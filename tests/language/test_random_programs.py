@@ -66,7 +66,7 @@ def random_program(seed, decisions=False, stratified=True):
 
 def both_groundings(text, monkeypatch):
     by_problog = ground_text(text + FORCE_PROBLOG_ENGINE)
-    monkeypatch.delattr(grounder, "PrologEngine")
+    monkeypatch.delattr(grounder, "_with_problog")
     return ground_text(text), by_problog
 
 

@@ -13,7 +13,7 @@ from scproblog.program.ground import COIN
 
 @pytest.fixture
 def own_engine(monkeypatch):
-    monkeypatch.delattr(grounder, "PrologEngine")
+    monkeypatch.delattr(grounder, "_with_problog")
 
 
 def ring(size):

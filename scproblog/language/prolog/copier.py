@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from problog.logic import Term
-
 from scproblog.language.clauses import Annotation, check_total, probability
+from scproblog.language.comparisons import COMPARE
 from scproblog.language.draws import Draws, Instance
+from scproblog.language.prolog.exchange import imported
 from scproblog.language.prolog.machine import Formula, is_helper
 from scproblog.language.source import Span
-from scproblog.language.terms import spell, variables
+from scproblog.language.spelling import spell
+from scproblog.language.terms import Term
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.ground import FALSE, TRUE, CoinOrigin
 
@@ -22,7 +23,7 @@ class Copier:
     def __init__(
         self,
         formula: Formula,
-        annotations: Mapping[int, Annotation],
+        annotations: Mapping[int, tuple[Annotation, Sequence[str]]],
         builder: ProgramBuilder,
         draws: Draws,
     ) -> None:
@@ -50,7 +51,7 @@ class Copier:
         # The formula lists only the names of leaves and those that ProbLog made up.
         listed = {name for name, _ in self._formula.get_names()}
         return {
-            node: name
+            node: imported(name)
             for key, node in self._nodes.items()
             if (name := self._formula.get_node(key).name)
             and not (name in listed or is_helper(name))
@@ -82,14 +83,20 @@ class Copier:
         return parts
 
     def _leaf(self, leaf: Any, span: Span) -> int:
+        if isinstance(leaf.identifier, tuple) and leaf.identifier[0] == COMPARE:
+            return leaf.identifier[1]
         from_rule = isinstance(leaf.group, tuple)
         number, values, head = leaf.identifier if from_rule else (leaf.identifier, (), 0)
-        if annotation := self._annotations.get(number):
-            return self._draws.nodes(_instance(annotation, values))[head]
+        if number in self._annotations:
+            annotation, names = self._annotations[number]
+            binding = dict(zip(names, values, strict=False))
+            bound = tuple(imported(binding[name]) for name in annotation.variables)
+            return self._draws.nodes(Instance(annotation, bound))[head]
         # The program asserted this clause, or a built-in predicate made the coin.
-        name = leaf.name.args[2] if from_rule else leaf.name or Term("sample_uniform1")
-        value = probability(leaf.probability, {}, span)
-        coin = self._builder.coin(value, CoinOrigin(spell(name)))
+        name = leaf.name.args[2] if from_rule else leaf.name
+        value = probability(imported(leaf.probability), {}, span)
+        text = spell(imported(name.with_probability())) if name else "sample_uniform1"
+        coin = self._builder.coin(value, CoinOrigin(text))
         if leaf.group:
             group = self._groups[leaf.group]
             group[coin] = value
@@ -97,14 +104,6 @@ class Copier:
             if len(group) > 1:
                 self._builder.exclusive(list(group))
         return coin
-
-
-def _instance(annotation: Annotation, values: Sequence[Any]) -> Instance:
-    """ProbLog numbers a clause's variables as they appear, with each label after its head."""
-    pairs = zip(annotation.heads, annotation.labels, strict=True)
-    names = variables(*(term for pair in pairs for term in pair), annotation.body)
-    binding = dict(zip(names, values, strict=False))
-    return Instance(annotation, tuple(binding[name] for name in annotation.variables))
 
 
 def _kind(node: Any) -> str:

@@ -1,5 +1,6 @@
 """ProbLog's clause database, reading files with our front end and guarding Python code."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ from problog.logic import AnnotatedDisjunction, Term, term2list
 
 from scproblog.errors import InputError, Location
 from scproblog.language.clauses import Annotation, Clause, without_negated_heads
+from scproblog.language.prolog.exchange import Exporter
 from scproblog.language.source import Span, read_source
 from scproblog.language.specification import Specification, find_file
-from scproblog.language.terms import TRUE_GOAL
+from scproblog.language.terms import TRUE_GOAL, variables
 
 _LIBRARIES = Path(problog.library_paths[0]).resolve()
 
@@ -38,7 +40,9 @@ class Database(ClauseDB):
         self._builtins, self._directory, self._allow_python = builtins, directory, allow_python
         self.modules: dict[Path, Module] = dict(parent.modules) if parent else {}
         # By the number that ProbLog puts in the identifiers of the clause's ground atoms.
-        self.annotations: dict[int, Annotation] = {}
+        # With each are the variables of its clause, in the order in which ProbLog numbers them.
+        self.annotations: dict[int, tuple[Annotation, list[str]]] = {}
+        self.files: set[Path] = parent.files if parent else set()
         # The last runs first, each in the scope of its module.
         self.directives: list[tuple[Clause, str | None]] = []
         super().__init__(builtins, parent)
@@ -49,7 +53,9 @@ class Database(ClauseDB):
     def add_program(self, program: Specification, scope: str | None = None) -> None:
         for clause in program.clauses:
             if clause.annotation:
-                self.annotations[len(self)] = clause.annotation
+                pairs = zip(clause.heads, clause.annotation.labels, strict=True)
+                names = variables(*(term for pair in pairs for term in pair), clause.body)
+                self.annotations[len(self)] = clause.annotation, names
             self.add_statement(_statement(clause), scope)
         self.directives += [(directive, scope) for directive in reversed(program.directives)]
 
@@ -67,7 +73,10 @@ class Database(ClauseDB):
                 )
             return str(path)
         directory = location[0].source.directory if location else self._directory
-        return str(find_file(str(filename), directory).absolute())
+        path = find_file(str(filename), directory)
+        if not path.resolve().is_relative_to(_LIBRARIES):
+            self.files.add(path.resolve())
+        return str(path.absolute())
 
     def consult(self, filename: Term, location: Any = None, my_scope: Any = None) -> Module:
         path = Path(self.resolve_filename(filename))
@@ -96,7 +105,8 @@ class Database(ClauseDB):
                 "pass --allow-python (in Python, allow_python=True)"
             )
         if path not in self.modules:
-            self.modules[path] = super().load_external_module(filename)
+            with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+                self.modules[path] = super().load_external_module(filename)
         return self.modules[path]
 
     def _load(self, path: Path, wanted_at: Location | None) -> Module:
@@ -110,6 +120,10 @@ class Database(ClauseDB):
             for annotation in annotations
             if annotation.is_decision or set(annotation.parameters) != {None}
         ]
+        if program.is_extended:
+            statements = (clause.span for clause in program.clauses + program.directives)
+            misplaced += [span for span in statements if "#sum" in span.text]
+            misplaced += [span for each in program.comparisons.continuous.values() for span in each]
         if misplaced:
             raise InputError(
                 f"`{misplaced[0].excerpt}` is in a module, or in a file that a rule loads; move "
@@ -119,19 +133,21 @@ class Database(ClauseDB):
         program.clauses = without_negated_heads(program.clauses)
         name, exports = None, None
         if program.directives and program.directives[0].body.signature == "module/2":
-            declaration = program.directives.pop(0).body
+            directive = program.directives.pop(0)
+            declaration = Exporter(directive.span)(directive.body)
             name, exports = str(declaration.args[0]), term2list(declaration.args[1])
         self.add_program(program, name)
         return name, exports
 
 
 def _statement(clause: Clause) -> Term:
-    heads = list(clause.heads)
+    export = Exporter(clause.span)
+    heads, body = list(map(export, clause.heads)), export(clause.body)
     if clause.annotation:
         heads = [
-            head.with_probability(label)
+            head.with_probability(Exporter(clause.span)(label))
             for head, label in zip(heads, clause.annotation.labels, strict=True)
         ]
     if len(heads) > 1:
-        return AnnotatedDisjunction(heads, clause.body)
-    return heads[0] if clause.body is TRUE_GOAL else logic.Clause(heads[0], clause.body)
+        return AnnotatedDisjunction(heads, body)
+    return heads[0] if clause.body is TRUE_GOAL else logic.Clause(heads[0], body)

@@ -10,17 +10,17 @@ from typing import Any
 from problog import logic
 from problog.engine import NonGroundProbabilisticClause
 from problog.engine_builtin import CallModeError
-from problog.logic import Term, Var
 
 from scproblog.errors import InputError
 from scproblog.language.draws import Draws, Values
 from scproblog.language.prolog.copier import Copier, Key
 from scproblog.language.prolog.database import Database
+from scproblog.language.prolog.exchange import Exporter, imported
 from scproblog.language.prolog.faults import explained
 from scproblog.language.prolog.machine import GOAL, Formula, Machine
 from scproblog.language.source import Span
 from scproblog.language.specification import Specification
-from scproblog.language.terms import ANONYMOUS, INTERNAL, rename
+from scproblog.language.terms import INTERNAL, Term
 from scproblog.program.builder import ProgramBuilder
 
 
@@ -35,8 +35,9 @@ class PrologEngine:
         directory: Path,
         allow_python: bool,
     ) -> None:
-        self._machine, self._formula = Machine(), Formula()
+        self._machine, self._formula, self._draws = Machine(draws), Formula(), draws
         self._database = Database(self._machine.get_builtins(), directory, allow_python)
+        self._database.files = program.files
         self._database.engine = self._machine
         self._database.modules.update(dict.fromkeys(program.files, (None, None)))
         self._database.add_program(program)
@@ -50,17 +51,17 @@ class PrologEngine:
         self._run_directives()  # of files that a rule has loaded
         with explained(span, self._defined):
             return [
-                (tuple(rename(value, _variable) for value in values), self._copier.copy(key, span))
-                for values, key in self._prove(goal, names, self._machine, self._formula)
+                (tuple(map(imported, values)), self._copier.copy(key, span))
+                for values, key in self._prove(goal, names, span, self._machine, self._formula)
             ]
 
     def can_enumerate(self, goal: Term, span: Span) -> bool:
         # An error leaves a machine and its formula in no state to go on.
-        trial = Machine()
+        trial = Machine(self._draws)
         trial.unknown = self._machine.unknown
         with explained(span, self._defined):
             try:
-                self._prove(goal, (), trial, Formula())
+                self._prove(goal, (), span, trial, Formula())
             except (CallModeError, NonGroundProbabilisticClause):
                 return False
         return True
@@ -68,35 +69,36 @@ class PrologEngine:
     def atoms(self) -> dict[int, Term]:
         return self._copier.atoms()
 
+    def may_loop_through_negation(self) -> bool:
+        return True
+
     def _run_directives(self) -> None:
         while self._database.directives:
             directive, scope = self._database.directives.pop()
-            with explained(directive.span, self._defined):
-                results = self._prove(directive.body, (), self._machine, Formula(), scope)
+            goal, span = directive.body, directive.span
+            with explained(span, self._defined):
+                results = self._prove(goal, (), span, self._machine, Formula(), scope)
             if any(key for _, key in results):
                 raise InputError(
-                    f"`{directive.span.excerpt}` is uncertain, but only through an indirect call; "
+                    f"`{span.excerpt}` is uncertain, but only through an indirect call; "
                     "name the decisions in it to make it a constraint, or use evidence",
-                    directive.span.location,
+                    span.location,
                 )
 
     def _prove(
         self,
         goal: Term,
         names: Sequence[str],
+        span: Span,
         machine: Machine,
         formula: Formula,
         scope: str | None = None,
     ) -> list[tuple[Any, Key]]:
-        head = Term(f"{GOAL}{next(self._goal_numbers)}", *map(Var, names))
-        clause = self._database.add_clause(logic.Clause(head, goal), scope)
+        head = logic.Term(f"{GOAL}{next(self._goal_numbers)}", *map(logic.Var, names))
+        clause = self._database.add_clause(logic.Clause(head, Exporter(span)(goal)), scope)
         head.functor = self._database.get_node(clause).functor  # with its module's prefix
         free = machine.create_context(range(-1, -1 - len(names), -1))
         with redirect_stdout(sys.stderr):  # what the program writes must not mix with results
             return machine.execute(
                 self._database.find(head), database=self._database, target=formula, context=free
             )
-
-
-def _variable(number: int | None) -> Term:
-    return Var(f"{ANONYMOUS}free{number}")

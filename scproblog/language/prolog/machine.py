@@ -7,19 +7,26 @@ under `findall`, runs on a stack of its own.
 
 import re
 from copy import copy
+from functools import partial
 from itertools import count
 from typing import Any
 
 from problog import logic
 from problog.engine import DefaultEngine
 from problog.engine_builtin import check_mode
-from problog.engine_stack import DefineCache
+from problog.engine_stack import DefineCache, SimpleProbabilisticBuiltIn
 from problog.engine_unify import UnifyError, unify_value
 from problog.eval_nodes import EvalNot, NegativeCycle, results_to_actions
 from problog.formula import LogicFormula
 from problog.logic import Term, is_ground
 
-from scproblog.language.terms import INTERNAL, calculate
+from scproblog.errors import InputError
+from scproblog.language.arithmetic import rounded
+from scproblog.language.comparisons import COMPARE
+from scproblog.language.draws import Draws
+from scproblog.language.prolog.exchange import exact, imported
+from scproblog.language.terms import INTERNAL
+from scproblog.program.ground import FALSE, TRUE
 
 GOAL = f"{INTERNAL}goal"
 _HELPER = re.compile(rf"({re.escape(GOAL)}|body_)\d+")
@@ -45,11 +52,13 @@ class Machine(DefaultEngine):
 
     _goal_numbers = count()
 
-    def __init__(self) -> None:
+    def __init__(self, draws: Draws | None = None) -> None:
+        """`subquery` makes a machine without `draws`, and evaluates its formula itself."""
         super().__init__(label_all=True)
         self.add_simple_builtin("is", 2, _is)
         self.add_simple_builtin("=", 2, _unify)
         self.add_simple_builtin("\\=", 2, _differ)
+        self.add_builtin(COMPARE, 2, SimpleProbabilisticBuiltIn(partial(_compare, draws)))
         self._depth = 0
         # Nodes that stand for ground goals which an outer stack was still proving.
         self._promises: list[tuple[Formula, DefineCache, Any, int]] = []
@@ -153,10 +162,23 @@ def _differ(left: Any, right: Any, **call: Any) -> list[tuple[Term, Term]]:
 def _is(result: Any, expression: Term, **call: Any) -> list[tuple[Term, Term]]:
     check_mode((result, expression), ["*g"], functor="is", **call)
     try:
-        number = calculate(expression)
+        value = expression.compute_value()
     except (OverflowError, TypeError) as error:  # as ProbLog's own error, it gets a line number
         raise logic.ArithmeticError("an operand is too large or is not a number") from error
-    return [(value, expression) for value, _ in _unify(result, number)]
+    number = exact(rounded(value) if expression.args else value)
+    return [(unified, expression) for unified, _ in _unify(result, number)]
+
+
+def _compare(
+    draws: Draws | None, number: Term, values: Term, target: Formula, **call: Any
+) -> list[Any]:
+    """A comparison that may differ from world to world is a leaf of the formula."""
+    if draws is None:
+        raise InputError("subquery cannot reach a #sum or a continuous variable; use query/1")
+    literal = draws.comparison(imported(number), imported(values))
+    if literal in (TRUE, FALSE):
+        return [((number, values), target.TRUE)] if literal == TRUE else []
+    return [((number, values), target.add_atom((COMPARE, literal), exact(0.5)))]
 
 
 def _is_number(term: Term) -> bool:

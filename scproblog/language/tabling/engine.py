@@ -9,22 +9,23 @@ from collections import defaultdict, deque
 from collections.abc import Generator, Iterator, Sequence
 from typing import NamedTuple
 
-from problog.logic import Term, Var
-
 from scproblog.language.clauses import Clause
 from scproblog.language.draws import Draws, Instance, Values
 from scproblog.language.source import Span
-from scproblog.language.tabling.plans import Call, Plan, Planner, Row
+from scproblog.language.tabling.plans import Planner
+from scproblog.language.tabling.steps import Call, Literals, Plan, Row
 from scproblog.language.tabling.store import (
     Definition,
     Mode,
+    OutsideFragmentError,
     Predicate,
     Store,
     Symbols,
     free_arguments,
 )
+from scproblog.language.terms import Not, Term, Var
 from scproblog.program.builder import ProgramBuilder
-from scproblog.program.ground import TRUE
+from scproblog.program.ground import FALSE, TRUE
 
 
 class _Table:
@@ -71,14 +72,16 @@ class TablingEngine:
         )
         self._plans: dict[tuple[Predicate, int, Mode], Plan] = {}
         self._rules: set[tuple[int, ...]] = set()
+        self._literals: dict[Term, int] = {}  # of ground goals whose components are finished
+        self._negates_within = False
 
     def answers(self, goal: Term, names: Sequence[str], span: Span) -> list[tuple[Values, int]]:
         predicate = self._store.predicates.get(goal.signature)
-        free = [term.functor for term in goal.args if not term.is_ground()]
+        free = [term.functor for term in goal.args if not term.ground]
         if predicate is None or goal.is_var() or free != list(names):
             clause = Clause([Term("", *map(Var, names))], goal, span)
             predicate, goal = self._store.auxiliary([clause], None), clause.heads[0]
-        mode = tuple(index for index, term in enumerate(goal.args) if term.is_ground())
+        mode = tuple(index for index, term in enumerate(goal.args) if term.ground)
         key = tuple(self._store.symbol(goal.args[index]) for index in mode)
         rows = self._known(predicate, mode, key)
         if rows is None:
@@ -99,9 +102,12 @@ class TablingEngine:
     def atoms(self) -> dict[int, Term]:
         return {
             node: Term(predicate.functor, *self._values(arguments))
-            for predicate in self._store.predicates.values()
+            for predicate in (*self._store.auxiliaries, *self._store.predicates.values())
             for arguments, node in predicate.atoms.items()
         }
+
+    def may_loop_through_negation(self) -> bool:
+        return self._negates_within
 
     def _values(self, symbols: Symbols) -> Values:
         return tuple([self._store.terms[symbol] for symbol in symbols])
@@ -111,7 +117,9 @@ class TablingEngine:
         modes = self._tables[predicate]
         if table := modes[mode].get(key):
             return table.answers
-        if len(mode) == predicate.arity:  # a more general call may have settled this atom
+        if (
+            len(mode) == predicate.arity and not predicate.by_proof
+        ):  # a more general call may have settled this atom
             for general, tables in modes.items():
                 if tuple([key[position] for position in general]) in tables:
                     atom = predicate.atoms.get(key)
@@ -127,7 +135,12 @@ class TablingEngine:
         self._open(goal, agenda)
         while agenda.tasks or agenda.grown:
             while agenda.tasks:
-                yield from self._run(agenda.tasks.popleft(), agenda)
+                task = agenda.tasks.popleft()
+                try:
+                    yield from self._run(task, agenda)
+                except OutsideFragmentError as error:
+                    span = task.plan.definition.clause.span
+                    raise (error if error.args else error.at(None, span)) from None
             for table in agenda.grown:
                 fresh = table.answers[table.delivered :]
                 table.delivered = len(table.answers)
@@ -143,7 +156,8 @@ class TablingEngine:
         agenda.tables.append(table)
         facts: list[Row] = []
         for definition in table.predicate.matching(table.mode, table.key):
-            if definition.is_ground_fact:
+            # Facts go first, unless the order of the proofs matters.
+            if definition.is_ground_fact and not (table.predicate.by_proof and agenda.tasks):
                 facts.append((definition.arguments, self._drawn(definition, ())))
             else:
                 plan = self._plan(table, definition)
@@ -154,16 +168,19 @@ class TablingEngine:
     def _plan(self, table: _Table, definition: Definition) -> Plan:
         key = (table.predicate, definition.order, table.mode)
         if key not in self._plans:
-            self._plans[key] = Planner(self._store, table.predicate, definition).plan(table.mode)
+            planner = Planner(self._store, self._builder, self._draws, table.predicate, definition)
+            self._plans[key] = planner.plan(table.mode)
         return self._plans[key]
 
     def _run(self, task: _Task, agenda: _Agenda) -> Iterator[_Table]:
         plan, position, rows, table = task
         for step in plan.steps[position:]:
             position += 1
-            if not isinstance(step, Call):
+            if isinstance(step, Literals):
+                rows = yield from self._require(step.goals, rows)
+            elif not isinstance(step, Call):
                 rows = step(rows)
-            elif step.predicate.component != table.predicate.component:
+            elif step.predicate.component != table.predicate.component or table.predicate.by_proof:
                 rows = yield from self._call_lower(step, rows)
             elif step.negated:
                 rows = self._negate_within(step, rows, agenda)
@@ -176,8 +193,26 @@ class TablingEngine:
             rows = [(found, body + self._drawn(definition, values(found))) for found, body in rows]
         self._derive(table, [(head(found), body) for found, body in rows], agenda)
 
+    def _require(self, goals: list[Term], rows: list[Row]) -> Generator[_Table, None, list[Row]]:
+        support, known = [], self._literals
+        for goal in goals:
+            if (literal := known.get(goal)) is None:
+                atom = goal.child if isinstance(goal, Not) else goal
+                predicate, mode = self._store.predicates[atom.signature], tuple(range(atom.arity))
+                key = tuple(map(self._store.symbol, atom.args))
+                if (answers := self._known(predicate, mode, key)) is None:
+                    yield (table := self._new_table(predicate, mode, key))
+                    answers = table.answers
+                literal = (*answers[0][1], TRUE)[0] if answers else FALSE
+                literal = known[goal] = literal if atom is goal else -literal
+            if literal == FALSE:
+                return []
+            if literal != TRUE:
+                support.append(literal)
+        return [(found, (*body, *support)) for found, body in rows]
+
     def _call_lower(self, call: Call, rows: list[Row]) -> Generator[_Table, None, list[Row]]:
-        predicate, mode, key_of, negated = call
+        predicate, mode, key_of, negated, collect = call
         tables = self._tables[predicate][mode]
         joined: list[Row] = []
         for found, body in rows:
@@ -186,8 +221,10 @@ class TablingEngine:
             if answers is None:
                 yield self._new_table(predicate, mode, key)
                 answers = tables[key].answers
+            if predicate.by_proof and not tables[key].complete:
+                raise OutsideFragmentError  # the proofs run in a circle
             if not negated:
-                for values, support in answers:
+                for values, support in collect(answers) if collect else answers:
                     joined.append((found + values, body + support))
             elif not answers:
                 joined.append((found, body))
@@ -211,7 +248,7 @@ class TablingEngine:
         return joined
 
     def _negate_within(self, call: Call, rows: list[Row], agenda: _Agenda) -> list[Row]:
-        atoms = call.predicate.atoms
+        atoms, self._negates_within = call.predicate.atoms, True
         kept: list[Row] = []
         for found, body in rows:
             key = call.key(found)
@@ -241,6 +278,9 @@ class TablingEngine:
         """Record ground rules, given as the head's arguments and the body, and their answers."""
         atoms, builder, known = table.predicate.atoms, self._builder, self._rules
         free = free_arguments(table.predicate.arity, table.mode)
+        if table.predicate.by_proof:
+            table.answers += [(free(arguments), body) for arguments, body in rules]
+            return
         for arguments, body in rules:
             atom = atoms.get(arguments)
             if atom is None:

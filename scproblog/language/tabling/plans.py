@@ -1,242 +1,246 @@
-"""Compiles a clause, for one pattern of bound arguments, to a list of steps over rows.
+"""Compiles a clause, for one pattern of bound arguments, to a list of steps over rows."""
 
-A *symbol* is the number of a ground term. A *row* is a partial proof: the symbols found so far,
-each in its slot, and the uncertain literals that the proof rests on.
-"""
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
 
-import operator
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
-
-from problog.errors import ProbLogError
-from problog.logic import And, Not, Or, Term, Var
-
+from scproblog.language.arithmetic import COMPARISONS, FAULTS
 from scproblog.language.clauses import Clause
+from scproblog.language.comparisons import COMPARE
+from scproblog.language.draws import Draws
+from scproblog.language.tabling import collecting
+from scproblog.language.tabling.builtins import AGGREGATES, GENERATORS, TESTS, WITH_LISTS
+from scproblog.language.tabling.steps import Call, Literals, Plan, Row, Slots
 from scproblog.language.tabling.store import (
     Definition,
     Mode,
     OutsideFragmentError,
     Predicate,
     Store,
-    Symbols,
-    getter,
 )
-from scproblog.language.terms import bound_by, calculate, exact, operands, variables, walk
+from scproblog.language.terms import (
+    And,
+    Not,
+    Or,
+    Term,
+    Var,
+    bound_by,
+    make_list,
+    operands,
+    variables,
+)
+from scproblog.program.builder import ProgramBuilder
+from scproblog.program.ground import TRUE
 
-Row = tuple[Symbols, tuple[int, ...]]
-Transform = Callable[[list[Row]], list[Row]]
-
-
-def _compare(relation: Callable[[Any, Any], bool]) -> Callable[[Term, Term], bool]:
-    return lambda left, right: relation(left.compute_value(), right.compute_value())
-
-
-def _integers(*terms: Term) -> list[int]:
-    if not all(term.is_constant() and term.is_integer() for term in terms):
-        raise OutsideFragmentError
-    return [term.value for term in terms]
-
-
-def _between(low: Term, high: Term) -> Iterable[Term]:
-    first, last = _integers(low, high)
-    return map(exact, range(first, last + 1))
+# Each step copies a row's literals, so after this many they are replaced by one atom.
+_MOST_STEPS_UNFOLDED = 256
+_UNNAMED = Term("_")
 
 
-def _is_between(*terms: Term) -> bool:
-    first, last, value = _integers(*terms)
-    return first <= value <= last
-
-
-def _members(items: Term) -> Iterable[Term]:
-    while items.signature == "./2":
-        item, items = items.args
-        yield item
-
-
-# Built-in predicates that test ground arguments.
-_TESTS: dict[str, Callable[..., bool]] = {
-    "true/0": lambda: True,
-    "fail/0": lambda: False,
-    "false/0": lambda: False,
-    "between/3": _is_between,
-    "==/2": operator.eq,
-    "\\==/2": operator.ne,
-    "\\=/2": operator.ne,
-    "</2": _compare(operator.lt),
-    ">/2": _compare(operator.gt),
-    "=</2": _compare(operator.le),
-    ">=/2": _compare(operator.ge),
-    "=:=/2": _compare(operator.eq),
-    "=\\=/2": _compare(operator.ne),
-}
-# Those that give values to one argument, at this position, when the others are ground.
-_GENERATORS: dict[str, tuple[int, Callable[..., Iterable[Term]]]] = {
-    "is/2": (0, lambda expression: [calculate(expression)]),
-    "between/3": (2, _between),
-    "member/2": (0, _members),
-}
-
-
-class Call(NamedTuple):
-    """Joins each row with a predicate's answers, or with their negation."""
-
-    predicate: Predicate
-    mode: Mode
-    key: Callable[[Symbols], Symbols]
-    negated: bool
-
-
-class Plan(NamedTuple):
-    """The steps of a clause, and how to read its head and its annotation's values off a row."""
-
-    definition: Definition
-    steps: list[Call | Transform]
-    head: Callable[[Symbols], Symbols]
-    values: Callable[[Symbols], Symbols]
-
-
-class Planner:
+class Planner(Slots):
     """Makes one plan. The first slots hold the bound arguments of the call."""
 
-    def __init__(self, store: Store, predicate: Predicate, definition: Definition) -> None:
-        self._store, self._predicate, self._definition = store, predicate, definition
-        self._slots: dict[str, int] = {}
-        self._width = 0
-        self._steps: list[Call | Transform] = []
+    def __init__(
+        self,
+        store: Store,
+        builder: ProgramBuilder,
+        draws: Draws,
+        predicate: Predicate,
+        definition: Definition,
+    ) -> None:
+        super().__init__(store)
+        self._program, self._draws = builder, draws
+        self._predicate, self._definition = predicate, definition
+        self._clause = definition.clause
+        self._goals = operands(self._clause.body, And)
+        # Variables for a list or a total that stays one object. Each world gives them one value.
+        self._opaque: set[str] = set()
 
     def plan(self, mode: Mode) -> Plan:
-        clause, head = self._definition.clause, self._definition.head
-        given = self._receive([head.args[position] for position in mode])
-        goals = operands(clause.body, And)
-        for index, goal in enumerate(goals):
-            if isinstance(goal, Not) and self._is_ground_call(goal.child):
-                self._call(self._store.predicates[goal.child.signature], goal.child.args, True)
-            elif isinstance(goal, Not | Or):
-                self._subgoal(goal, [*clause.heads, *goals[:index], *goals[index + 1 :]])
-            else:
-                self._goal(goal)
-        slots = dict(zip(mode, given, strict=True))
-        arguments = [
-            slots[position] if position in slots else self._slot(argument)
-            for position, argument in enumerate(head.args)
-        ]
-        names = clause.annotation.variables if clause.annotation else ()
-        values = [self._slot(Var(name)) for name in names]
-        return Plan(self._definition, self._steps, getter(arguments), getter(values))
+        head, annotation = self._definition.head, self._clause.annotation
+        goal, arguments, self.width = head, list(head.args), len(mode)
+        try:
+            for slot, position in enumerate(mode):
+                if not arguments[position].ground:  # the index has matched the others
+                    self.match(arguments[position], slot)
+                    arguments[position] = self.variable_at(slot)
+            folded, run = 0, None
+            for goal in self._goals:
+                if goal.ground and self._is_lower_literal(goal):
+                    if run is None:
+                        self.steps.append(run := Literals([]))
+                    run.goals.append(goal)
+                else:
+                    run = None
+                    self._goal(goal)
+                    if len(self.steps) - folded >= _MOST_STEPS_UNFOLDED:
+                        self.steps.append(self._fold)
+                        folded = len(self.steps)
+            goal, names = head, annotation.variables if annotation else ()
+            values = [_UNNAMED if name in self._opaque else Var(name) for name in names]
+            return Plan(self._definition, self.steps, self.reader(arguments), self.reader(values))
+        except (OutsideFragmentError, RecursionError):
+            raise OutsideFragmentError.at(goal, self._clause.span) from None
+
+    def _is_lower_literal(self, goal: Term) -> bool:
+        called = self.store.predicates.get((goal.args[0] if type(goal) is Not else goal).signature)
+        caller = self._predicate
+        return called is not None and called.component != caller.component and not caller.by_proof
+
+    def _fold(self, rows: list[Row]) -> list[Row]:
+        return [(found, (self._program.define([body]),) if body else ()) for found, body in rows]
 
     def _goal(self, goal: Term) -> None:
-        signature = goal.signature
-        if goal.is_var():
-            raise OutsideFragmentError
-        if signature in self._store.predicates:
-            self._call(self._store.predicates[signature], goal.args)
+        signature, predicates = goal.signature, self.store.predicates
+        generators = WITH_LISTS if "lists" in self.store.libraries else GENERATORS
+        if isinstance(goal, Not) and goal.child.signature in predicates and self.is_bound(goal):
+            self._call(predicates[goal.child.signature], goal.child.args, True)
+        elif isinstance(goal, Not | Or):
+            self._subgoal(goal)
+        elif signature in predicates:
+            self._call(predicates[signature], goal.args)
         elif signature == "=/2":
-            known, pattern = sorted(goal.args, key=self._is_bound, reverse=True)
-            self._match(pattern, self._slot(known))
-        elif signature in _TESTS and self._is_bound(goal):
-            test = _TESTS[signature]
-            self._compute(lambda *terms: [()] if test(*terms) else [], goal.args)
-        elif signature in _GENERATORS and (signature != "member/2" or self._store.has_lists):
-            output, generate = _GENERATORS[signature]
+            known, pattern = sorted(goal.args, key=self.is_bound, reverse=True)
+            self.match(pattern, self.slot(known))
+        elif goal.functor == COMPARE:
+            self.suppose(lambda *terms: [((), self._draws.comparison(*terms))], goal.args)
+        elif signature in COMPARISONS and self._opaque:
+            self.suppose(collecting.compare(signature), goal.args)
+        elif signature in TESTS and self.is_bound(goal):
+            test = TESTS[signature]
+            self.compute(lambda *terms: [()] if test(*terms) else [], goal.args)
+        elif signature in generators and goal.args[0].functor in self._opaque:
+            self._tally(goal)
+        elif signature in generators:
+            output, generate = generators[signature]
             inputs = goal.args[:output] + goal.args[output + 1 :]
-            self._compute(lambda *terms: zip(generate(*terms)), inputs)
-            self._receive([goal.args[output]])
+            self.compute(lambda *terms: zip(generate(*terms)), inputs)
+            self.receive([goal.args[output]])
+        elif signature == "forall/2":
+            self._subgoal(Not(And(goal.args[0], Not(goal.args[1]))))
+        elif signature == "findall/3":
+            self._findall(goal)
+        elif signature == "aggregate/5" and "aggregate" in self.store.libraries:
+            self._aggregate(*goal.args)
         else:
             raise OutsideFragmentError
 
-    def _subgoal(self, goal: Term, rest: list[Term]) -> None:
+    @cached_property
+    def _users(self) -> dict[str, list[Term]]:
+        """For each variable, the heads, labels and goals that mention it."""
+        users = defaultdict(list)
+        labels = self._clause.annotation.labels if self._clause.annotation else ()
+        for term in (*self._clause.heads, *labels, *self._goals):
+            for name in variables(term):
+                users[name].append(term)
+        return users
+
+    @cached_property
+    def _outer(self) -> set[str]:
+        """The variables that are not local to a negation."""
+        goals = [goal for goal in self._goals if goal.signature != "forall/2"]
+        return {*variables(*self._clause.heads), *(name for g in goals for name in bound_by(g))}
+
+    def _others(self, name: str, goal: Term) -> list[Term]:
+        users = list(self._users[name])
+        users.remove(goal)
+        return users
+
+    def _subgoal(self, goal: Term) -> None:
         """A disjunction or a negation, by way of a predicate of its own."""
-        clause = self._definition.clause
-        shared = {*variables(*rest), *(clause.annotation.variables if clause.annotation else ())}
+        annotated = self._clause.annotation.variables if self._clause.annotation else ()
         negated = isinstance(goal, Not)
-        if negated:
-            # What only other negations mention is local to each of them.
-            shared &= {*variables(*clause.heads), *bound_by(clause.body)}
-            goal = goal.child
-        arguments = [Var(name) for name in variables(goal) if name in shared]
-        if negated and not all(map(self._is_bound, arguments)):
+        shared = [n for n in variables(goal) if len(self._users[n]) > 1 or n in annotated]
+        arguments = [Var(name) for name in shared if not negated or name in self._outer]
+        if negated and not all(map(self.is_bound, arguments)):
             raise OutsideFragmentError  # the meaning would depend on the pattern of the call
+        cases = operands(goal.args[0] if negated else goal, Or)
+        self._call(self._auxiliary(arguments, cases), arguments, negated)
+
+    def _auxiliary(self, arguments: Sequence[Term], cases: Sequence[Term]) -> Predicate:
         head = Term("", *arguments)
-        cases = [Clause([head], case, clause.span) for case in operands(goal, Or)]
-        self._call(self._store.auxiliary(cases, self._predicate), arguments, negated)
+        clauses = [Clause([head], case, self._clause.span) for case in cases]
+        return self.store.auxiliary(clauses, self._predicate)
 
     def _call(self, predicate: Predicate, arguments: Sequence[Term], negated: bool = False) -> None:
-        mode = tuple(index for index, term in enumerate(arguments) if self._is_bound(term))
+        mode = tuple(index for index, term in enumerate(arguments) if self.is_bound(term))
         free = [term for index, term in enumerate(arguments) if index not in mode]
         if not all(term.is_var() for term in free):
             raise OutsideFragmentError
-        key = getter([self._slot(arguments[index]) for index in mode])
-        self._steps.append(Call(predicate, mode, key, negated))
-        self._receive(free)
+        if self._predicate.by_proof and not negated:
+            predicate = self.store.by_proof(predicate)
+        self.steps.append(Call(predicate, mode, self.reader([arguments[i] for i in mode]), negated))
+        self.receive(free)
 
-    def _receive(self, patterns: Sequence[Term]) -> range:
-        """Match the slots that the last step added."""
-        slots = range(self._width, self._width + len(patterns))
-        self._width = slots.stop
-        for pattern, slot in zip(patterns, slots, strict=True):
-            self._match(pattern, slot)
-        return slots
-
-    def _match(self, pattern: Term, slot: int) -> None:
-        if self._is_bound(pattern):
-            other = self._slot(pattern)
-            self._steps.append(lambda rows: [row for row in rows if row[0][slot] == row[0][other]])
-        elif pattern.is_var():
-            self._slots[pattern.name] = slot
-        else:
-            shape, whole = (type(pattern), pattern.functor, pattern.arity), Var(f"#{slot}")
-            self._slots[whole.name] = slot
-            self._compute(
-                lambda term: [term.args] if (type(term), term.functor, term.arity) == shape else [],
-                [whole],
-            )
-            self._receive(pattern.args)
-
-    def _slot(self, term: Term) -> int:
-        """The slot that holds a term whose variables are all bound."""
-        if term.is_var() and self._is_bound(term):
-            return self._slots[term.name]
-        if term.is_ground():
-            added = (self._store.symbol(term),)
-            self._steps.append(lambda rows: [(found + added, body) for found, body in rows])
-        else:
-            self._compute(lambda built: [(built,)], [term])
-        self._width += 1
-        return self._width - 1
-
-    def _compute(self, results: Callable[..., Iterable[Any]], inputs: Sequence[Term]) -> None:
-        """Add a step that extends a row by each tuple of terms that the inputs give."""
-        builders, symbol = [self._builder(term) for term in inputs], self._store.symbol
-
-        def step(rows: list[Row]) -> list[Row]:
-            try:
-                return [
-                    (found + tuple(map(symbol, terms)), body)
-                    for found, body in rows
-                    for terms in results(*[build(found) for build in builders])
-                ]
-            except (ProbLogError, ArithmeticError, AttributeError, TypeError) as error:
-                raise OutsideFragmentError from error  # ProbLog's engine says what is wrong
-
-        self._steps.append(step)
-
-    def _builder(self, term: Term) -> Callable[[Symbols], Term]:
-        if not self._is_bound(term):
+    def _gather(self, results: Sequence[Term], goal: Term) -> Call:
+        """The call of a goal that is not recursive with this one, for the values of some terms."""
+        names = map(Var, variables(goal, *results))
+        given = [variable for variable in names if self.is_bound(variable)]
+        predicate = self._auxiliary([*given, *results], [goal])
+        if predicate.component == self._predicate.component:
             raise OutsideFragmentError
-        if term.is_ground():
-            return lambda found: term
-        if term.is_var():
-            terms, slot = self._store.terms, self._slots[term.name]
-            return lambda found: terms[found[slot]]
-        parts = [self._builder(argument) for argument in term.args]
-        return lambda found: term.with_args(*[part(found) for part in parts])
+        return Call(predicate, tuple(range(len(given))), self.reader(given))
 
-    def _is_ground_call(self, goal: Term) -> bool:
-        return goal.signature in self._store.predicates and self._is_bound(goal)
-
-    def _is_bound(self, term: Term) -> bool:
-        if term.is_var():
-            return term.name in self._slots
-        return term.is_ground() or all(
-            part.name in self._slots for part in walk(term, into=bool) if part.is_var()
+    def _findall(self, goal: Term) -> None:
+        template, condition, result = goal.args
+        terms, symbol, builder = self.store.terms, self.store.symbol, self._program
+        users = self._others(result.functor, goal) if self._may_be_opaque(result) else None
+        tallied = users is not None and collecting.is_only_tallied(
+            result.functor, users, self.store
         )
+
+        def collect(proofs: list[Row]) -> list[Row]:
+            items = [terms[found[0]] for found, _ in proofs]
+            if not any(body for _, body in proofs):
+                return [((symbol(make_list(items)),), ())]
+            if not tallied:
+                raise OutsideFragmentError.at(goal, self._clause.span)
+            literals = [builder.define([b]) if b[1:] else b[0] if b else TRUE for _, b in proofs]
+            return [((symbol(collecting.Proofs(items, literals)),), ())]
+
+        call = self._gather([template], condition)
+        self.steps.append(
+            call._replace(predicate=self.store.by_proof(call.predicate), collect=collect)
+        )
+        self.receive([result])
+        if tallied:
+            self._opaque.add(result.functor)
+
+    def _tally(self, goal: Term) -> None:
+        proofs, result = goal.args
+        whole = self._may_be_opaque(result) and collecting.is_only_compared(
+            result.functor, self._others(result.functor, goal)
+        )
+        self.suppose(collecting.tally(goal.signature, whole, self._program), [proofs])
+        self.receive([result])
+        if whole:
+            self._opaque.add(result.functor)
+
+    def _may_be_opaque(self, term: Term) -> bool:
+        """A decision has a choice for each value of each variable, so it must see them all."""
+        is_decision = self._clause.annotation and self._clause.annotation.is_decision
+        return term.is_var() and not self.is_bound(term) and not is_decision
+
+    def _aggregate(self, function: Term, value: Term, group: Term, goal: Term, pair: Term) -> None:
+        if function.functor not in AGGREGATES or function.args:
+            raise OutsideFragmentError
+        terms, symbol = self.store.terms, self.store.symbol
+
+        def collect(answers: list[Row]) -> list[Row]:
+            groups = defaultdict(list)
+            for found, body in answers:
+                if body:
+                    raise OutsideFragmentError.at(goal, self._clause.span)
+                groups[terms[found[0]]].append(terms[found[1]])
+            try:
+                pairs = [
+                    And(key, AGGREGATES[function.functor](each)) for key, each in groups.items()
+                ]
+            except FAULTS as error:
+                raise OutsideFragmentError from error
+            return [((symbol(each),), ()) for each in pairs]
+
+        # Answers count apart if any variable tells them apart.
+        call = self._gather([group, value, *map(Var, bound_by(goal))], goal)
+        self.steps.append(call._replace(collect=collect))
+        self.receive([pair])

@@ -2,28 +2,38 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import count
 from operator import itemgetter
+from pathlib import Path
 from typing import NamedTuple
-
-from problog.logic import Term
 
 from scproblog.language.clauses import Clause
 from scproblog.language.predicates import CallGraph
+from scproblog.language.source import Span
 from scproblog.language.specification import Specification
-from scproblog.language.terms import TRUE_GOAL
+from scproblog.language.spelling import spell
+from scproblog.language.terms import INTERNAL, TRUE_GOAL, Term
 
 Symbols = tuple[int, ...]
 Mode = tuple[int, ...]  # the positions of a call's ground arguments
 
 # They only define predicates, which the program's own definitions override.
-_PASSIVE_DIRECTIVES = {"use_module(library(lists))", "use_module(library(apply))"}
+_LIBRARIES = {f"use_module(library({name}))": name for name in ("lists", "apply", "aggregate")}
+# That library is no module, so a program's own clauses for these would add to its.
+_OF_AGGREGATE = {"aggregate/5", "avg/2", "sum/2", "sum/3", "min/2", "min/3", "max/2", "max/3"}
 
 
 class OutsideFragmentError(Exception):
-    """The program needs ProbLog's engine."""
+    """The program needs ProbLog's engine. The message, if it has one yet, says for what."""
+
+    @classmethod
+    def at(cls, goal: Term | None, span: Span) -> "OutsideFragmentError":
+        """For a goal that the user wrote, or else for its whole statement."""
+        text = spell(goal) if goal and goal.functor[:1] not in ("", INTERNAL) else span.excerpt
+        place = f"{Path(span.source.name).name}:{span.location.line}"
+        return cls(f"`{text if len(text) <= 70 else text[:66] + ' ...'}` ({place})")
 
 
 def getter(positions: Sequence[int]) -> Callable[[Symbols], Symbols]:
@@ -60,18 +70,24 @@ class Definition(NamedTuple):
 
 @dataclass(eq=False)
 class Predicate:
-    """The definitions of a predicate, and the literal of each ground atom derived so far."""
+    """The definitions of a predicate, and the literal of each ground atom derived so far.
+
+    One that goes `by_proof` has no atoms: it has an answer for each proof, in Prolog's order.
+    """
 
     functor: str
     arity: int
     component: int
     definitions: list[Definition] = field(default_factory=list)
+    by_proof: bool = False
     atoms: dict[Symbols, int] = field(default_factory=dict)
     # By mode; then by which of the call's ground arguments are ground in the head too.
     _indexes: dict[Mode, dict[Mode, dict[Symbols, list[Definition]]]] = field(default_factory=dict)
 
     def matching(self, mode: Mode, key: Symbols) -> list[Definition]:
         """The definitions whose ground arguments agree with a call's, in the program's order."""
+        if not mode:
+            return self.definitions
         if mode not in self._indexes:
             self._indexes[mode] = self._index(mode)
         found: list[Definition] = []
@@ -95,10 +111,13 @@ class Store:
     """A program as the engine reads it."""
 
     def __init__(self, program: Specification, graph: CallGraph) -> None:
-        directives = {str(directive.body) for directive in program.directives}
-        if not directives <= _PASSIVE_DIRECTIVES:
-            raise OutsideFragmentError
-        self.has_lists = "use_module(library(lists))" in directives
+        self.libraries: dict[str, Span] = {}
+        for directive in program.directives:
+            if (library := _LIBRARIES.get(spell(directive.body))) is None:
+                raise OutsideFragmentError.at(None, directive.span)
+            self.libraries[library] = directive.span
+        self.auxiliaries: list[Predicate] = []
+        self._by_proof: dict[Predicate, Predicate] = {}
         self.terms: list[Term] = []
         self.predicates: dict[str, Predicate] = {}
         self._symbols: dict[Term, int] = {}
@@ -112,6 +131,8 @@ class Store:
                         head.functor, head.arity, graph.component(signature)
                     )
                 self._define(self.predicates[signature], clause, index)
+        if "aggregate" in self.libraries and _OF_AGGREGATE & self.predicates.keys():
+            raise OutsideFragmentError.at(None, self.libraries["aggregate"])
 
     def symbol(self, term: Term) -> int:
         number = self._symbols.setdefault(term, len(self.terms))
@@ -127,9 +148,15 @@ class Store:
         predicate = Predicate("", cases[0].heads[0].arity, component)
         for case in cases:
             self._define(predicate, case, 0)
+        self.auxiliaries.append(predicate)
         return predicate
+
+    def by_proof(self, predicate: Predicate) -> Predicate:
+        if predicate not in self._by_proof:
+            self._by_proof[predicate] = replace(predicate, by_proof=True, atoms={})
+        return self._by_proof[predicate]
 
     def _define(self, predicate: Predicate, clause: Clause, index: int) -> None:
         arguments = clause.heads[index].args
-        symbols = tuple([self.symbol(term) if term.is_ground() else -1 for term in arguments])
+        symbols = tuple([self.symbol(term) if term.ground else -1 for term in arguments])
         predicate.definitions.append(Definition(len(predicate.definitions), clause, index, symbols))

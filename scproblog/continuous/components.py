@@ -1,0 +1,190 @@
+"""Literals for the comparisons of one component: variables that are compared together."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import ge, gt, le, lt
+from typing import NamedTuple
+
+import numpy as np
+
+from scproblog.arrays import Bools, Floats
+from scproblog.continuous.integration import UNDEFINED, State, integrate
+from scproblog.continuous.quantities import Applied, Quantity, Variable
+from scproblog.errors import Location
+from scproblog.program.builder import ProgramBuilder
+from scproblog.program.ground import FALSE, TRUE, CoinOrigin, JointCoins
+from scproblog.program.sums import Relation, Total
+
+MOST_TOTALS = 5_000
+
+# From values of the variables to the outcomes of some coins: a row a coin and a column a world.
+_Rows = Callable[[dict[Variable, Floats]], Bools]
+
+
+class Test(NamedTuple):
+    """`relation(form, total)`, by <, <=, > or >=. The form has only variables, the total none."""
+
+    form: Quantity
+    relation: Relation
+    total: Total
+    location: Location | None
+
+
+def literals_for(tests: Sequence[Test], builder: ProgramBuilder) -> list[int]:
+    """One literal a test, over a coin with exact probabilities if that can be had."""
+    values = {test.total: test.total.values(MOST_TOTALS) for test in tests}
+    cuts: dict[Quantity, set[float]] = {}
+    for test in tests:
+        cuts.setdefault(test.form, set()).update(map(float, values[test.total] or ()))
+    names = list(dict.fromkeys(variable.name for form in cuts for variable in form.variables))
+    name = ", ".join(names[:4]) + f" and {len(names) - 4} more" * (len(names) > 4)
+    if None in values.values():
+        reason = f"a #sum that is compared with {name} has too many different totals to be exact"
+        return _Sampled(builder).literals(tests, reason)
+    ordered = {form: np.array(sorted(each)) for form, each in cuts.items()}
+    states = integrate(list(ordered), list(ordered.values()))
+    if states is None:
+        reason = f"the comparisons of {name} are too entangled to integrate exactly"
+        return _Sampled(builder).literals(tests, reason)
+    coin = _Integrated(builder, ordered, states, name, tests[0].location)
+    literals = []
+    for form, relation, total, _ in tests:
+        # `form > total` holds if, for some value, the form is above it and the total at most that.
+        side = le if relation in (gt, ge) else ge
+        bodies = [
+            [coin.compared(form, relation, float(value)), total.compared(side, value)]
+            for value in values[total] or ()
+        ]
+        literals.append(builder.define(body for body in bodies if FALSE not in body))
+    return literals
+
+
+class _Integrated:
+    """A coin with one side for each state."""
+
+    def __init__(
+        self,
+        builder: ProgramBuilder,
+        cuts: dict[Quantity, Floats],
+        states: dict[State, float],
+        name: str,
+        location: Location | None,
+    ) -> None:
+        self._builder, self._cuts = builder, cuts
+        chances = list(states.values())
+        origins = [CoinOrigin(f"{name} in range {n + 1}", location) for n in range(len(states))]
+        if len(states) == 1:
+            sides = [TRUE]
+        elif len(states) == 2:  # the rarer side keeps all its digits
+            rare = int(chances[1] < chances[0])
+            coin = builder.coin(chances[rare], origins[rare])
+            sides = [-coin, coin] if rare else [coin, -coin]
+        else:
+            sides = list(map(builder.coin, chances, origins))
+            builder.exclusive(sides)
+        self._places, self._from = {}, {}
+        for column, form in enumerate(cuts):
+            by_place: dict[int, list[int]] = {}
+            for state, side in zip(states, sides, strict=True):
+                by_place.setdefault(state[column], []).append(side)
+            self._places[form] = places = sorted(by_place)
+            reached = [FALSE]  # the literals for the form's being at each place or above it
+            for place in reversed(places[1:]):
+                cases = [each for each in (*by_place[place], reached[-1]) if each != FALSE]
+                reached.append(builder.define([each] for each in cases) if cases[1:] else cases[0])
+            self._from[form] = [TRUE, *reversed(reached)]
+
+    def compared(self, form: Quantity, relation: Relation, cut: float) -> int:
+        place = 2 * int(np.searchsorted(self._cuts[form], cut)) + 1 + (relation in (gt, le))
+        above = self._from[form][bisect_left(self._places[form], place)]
+        if relation in (gt, ge):
+            return above
+        if self._places[form][0] != UNDEFINED:
+            return -above
+        return self._builder.define([[self._from[form][1], -above]])
+
+
+@dataclass(frozen=True)
+class _Digits:
+    """The least whole amount by which a sum must pass its constant to reach a form, in binary.
+
+    A sum node can then compare the two, however many totals the sum has.
+    """
+
+    form: Quantity
+    strict: bool
+    count: int
+    shift: int  # the lowest digits that a float cannot hold
+
+    def __call__(self, values: dict[Variable, Floats]) -> Bools:
+        amount = np.nan_to_num(self.form.at(values))
+        whole = np.round(amount)
+        amount = np.where(abs(amount - whole) <= 1e-13 * abs(whole), whole, amount)
+        amount = np.floor(amount) + 1 if self.strict else np.ceil(amount)
+        digits = np.ceil(amount / 2.0**self.shift).clip(0, 2**self.count - 1).astype(np.int64)
+        return (digits >> np.arange(self.count)[:, None] & 1).astype(bool)
+
+
+def _compared(
+    form: Quantity, relation: Relation, cut: float, values: dict[Variable, Floats]
+) -> Bools:
+    return relation(form.at(values), cut)[None, :]
+
+
+def _draw(
+    variables: Sequence[Variable],
+    rows: Sequence[_Rows],
+    generator: "np.random.Generator",
+    count: int,
+) -> Bools:
+    values = {variable: variable.distribution.draw(generator, count) for variable in variables}
+    with np.errstate(all="ignore"):
+        return np.vstack([each(values) for each in rows])
+
+
+class _Sampled:
+    """Coins that only the sampler can draw."""
+
+    def __init__(self, builder: ProgramBuilder) -> None:
+        self._builder = builder
+        self._nodes: list[int] = []
+        self._rows: list[_Rows] = []
+        self._events: dict[tuple[Quantity, Relation, float], int] = {}
+
+    def literals(self, tests: Sequence[Test], reason: str) -> list[int]:
+        literals = [self._literal(test) for test in tests]
+        variables = tuple(dict.fromkeys(v for test in tests for v in test.form.variables))
+        draw = partial(_draw, variables, self._rows)
+        self._builder.joint(JointCoins(np.array(self._nodes, np.int32), draw, reason))
+        return literals
+
+    def _literal(self, test: Test) -> int:
+        form, relation, total, _ = test
+        is_below, strict = relation in (lt, le), relation in (lt, ge)
+        if total.terms:
+            width = (sum(total.terms.values()) + 1).bit_length()
+            amount = (form - Quantity.of(total.constant)).times(1 / total.unit)
+            digits = _Digits(amount, strict, min(width, 52), max(0, width - 52))
+            coins = self._coins(digits, digits.count)
+            weights = [-(2 ** (digit + digits.shift)) for digit in range(digits.count)]
+            below = self._builder.at_least(
+                [*total.terms, *coins], [*total.terms.values(), *weights], 0
+            )
+        else:
+            below = self._event(form, lt if strict else le, float(total.constant))
+        literal = below if is_below else -below
+        if not any(isinstance(part, Applied) for part in form.terms):
+            return literal
+        return self._builder.define([[literal, self._event(form, le, np.inf)]])  # if it has a value
+
+    def _event(self, form: Quantity, relation: Relation, cut: float) -> int:
+        if (key := (form, relation, cut)) not in self._events:
+            (self._events[key],) = self._coins(partial(_compared, *key), 1)
+        return self._events[key]
+
+    def _coins(self, rows: _Rows, count: int) -> list[int]:
+        self._rows.append(rows)
+        self._nodes += self._builder.coins(np.full(count, 0.5)).tolist()
+        return self._nodes[-count:]

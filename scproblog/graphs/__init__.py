@@ -1,0 +1,1 @@
+"""Circuits as differentiable functions for PyTorch and JAX."""

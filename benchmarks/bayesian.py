@@ -1,13 +1,12 @@
-"""Bayesian networks beside pyAgrum and the annotated-disjunction encoding; influence diagrams.
+"""Bayesian networks beside pyAgrum, and as programs; influence diagrams.
 
-    python benchmarks/bayesian.py FOLDER [--output results/bayesian.csv]
+    python benchmarks/bayesian.py FOLDER [--networks NAME ...] [--output results/bayesian.csv]
 
 The folder holds `NAME.bif`, `*.bifxml` and `marginals.csv` (network, evidence, variable, state,
 probability).
 """
 
 import argparse
-import multiprocessing
 import random
 import statistics
 import time
@@ -19,11 +18,10 @@ import pyagrum
 
 from scproblog import BayesianNetwork, read_influence_diagram, write_csv
 from scproblog.bayes.influence import model_of
-from scproblog.compiler import compile_program
+from scproblog.compiler.tables import compile_tables
 
 QUERIES = 30
 OBSERVED = 3
-ENCODING_SECONDS = 10
 
 
 def timed(function, *arguments):
@@ -90,20 +88,12 @@ def race(network):
     }
 
 
-def annotated_disjunctions(network):
-    """The same network as a program, compiled so that any evidence is a change of weights."""
+def as_a_program(network):
+    """The same network as annotated disjunctions, compiled for all marginals: up and down."""
     problem = model_of(list(network.nodes.values())).problem()
-    with multiprocessing.get_context("spawn").Pool(1) as pool:  # leaving it kills the process
-        try:
-            return pool.apply_async(compile_encoding, [problem]).get(ENCODING_SECONDS)
-        except multiprocessing.TimeoutError:
-            return {}
-
-
-def compile_encoding(problem):
-    began = time.perf_counter()
-    diagram = compile_program(problem.program, [()], indicators=problem.query_literals.tolist())
-    return {"ad_elements": diagram.circuit.size, "ad_compile_s": time.perf_counter() - began}
+    formulas = [(literal,) for literal in problem.query_literals.tolist()]
+    diagram, seconds = timed(compile_tables, problem.program, formulas)
+    return {"program_elements": diagram.circuit.size, "program_compile_s": seconds}
 
 
 def measure(path, rows):
@@ -115,25 +105,26 @@ def measure(path, rows):
         "compile_s": seconds,  # the first includes loading Numba
         "reference_error": reference_error(network, rows),
         **race(network),
-        **annotated_disjunctions(network),
+        **as_a_program(network),
     }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--networks", nargs="+", help="only these")
     parser.add_argument("--output", type=Path, default=Path("results/bayesian.csv"))
     arguments = parser.parse_args()
     reference = pd.read_csv(
         arguments.folder / "marginals.csv", keep_default_na=False, dtype={"state": str}
     )
-    table = pd.DataFrame(
-        measure(arguments.folder / f"{name}.bif", rows)
-        for name, rows in reference.groupby("network", sort=False)
-    )
-    write_csv(table, arguments.output)
-    print(table.to_string(index=False, float_format="{:.3g}".format, na_rep="over limit"))
-    for path in sorted(arguments.folder.glob("*.bifxml")):
+    measured = []
+    for name, rows in reference.groupby("network", sort=False):
+        if name in (arguments.networks or [name]):
+            measured.append(measure(arguments.folder / f"{name}.bif", rows))
+            write_csv(table := pd.DataFrame(measured), arguments.output)
+    print(table.to_string(index=False, float_format="{:.3g}".format))
+    for path in [] if arguments.networks else sorted(arguments.folder.glob("*.bifxml")):
         result, seconds = timed(read_influence_diagram(path).solve)
         print(f"{path.stem}: {result.status}, expected utility {result.objective}, {seconds:.2f} s")
 

@@ -57,17 +57,16 @@ def _rows(node: Node, atoms: _Atoms) -> list[tuple[tuple[int, ...], list[Literal
 
 def _add_table(model: Model, node: Node, atoms: _Atoms) -> None:
     # Only one row applies in a world, so equal rows can share their coins.
-    draws: dict[bytes, list[Literal]] = {}
+    draws: dict[bytes, list[tuple[int, Literal]]] = {}
     for row, condition in _rows(node, atoms):
         chances = node.table[row]
-        possible, key = np.flatnonzero(chances), chances.tobytes()
-        if key not in draws:
-            certain = len(possible) == 1
-            draws[key] = [model.true] if certain else list(model.exclusive_facts(chances[possible]))
-        for state, draw in zip(possible.tolist(), draws[key], strict=True):
+        if (key := chances.tobytes()) not in draws:
+            # The first row lists every state, which tells the compiler that they are one variable.
+            states = np.flatnonzero(chances) if draws else np.arange(len(chances))
+            coins = model.exclusive_facts(chances[states]) if len(states) > 1 else [model.true]
+            draws[key] = list(zip(states.tolist(), coins, strict=True))
+        for state, draw in draws[key]:
             model.rule(atoms[node][state], draw, *condition)
-    for state in np.flatnonzero(~node.table.reshape(-1, len(node.states)).any(axis=0)).tolist():
-        model.rule(atoms[node][state], ~model.true)
 
 
 def _add_policy(model: Model, node: Node, atoms: _Atoms) -> None:

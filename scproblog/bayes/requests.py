@@ -15,9 +15,10 @@ from scproblog.context import Context
 from scproblog.errors import InputError, Location
 from scproblog.events import Stage
 from scproblog.files import StrPath
-from scproblog.inference.answers import World, aligned
+from scproblog.inference.answers import World
 from scproblog.language import Grounding
 from scproblog.modelling import Model
+from scproblog.modelling.display import aligned
 from scproblog.modelling.source import GivenProblem
 from scproblog.notation import YES_OR_NO
 from scproblog.options import Options, SampleOptions

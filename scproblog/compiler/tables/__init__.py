@@ -46,8 +46,6 @@ def compile_tables(
 
     The arguments are those of `compile_program`. Without `fold`, the circuit is smooth.
     """
-    if program.thresholds:
-        return None
     try:
         return _compile(program, formulas, fold, indicators, deadline)
     except UnsuitableError:

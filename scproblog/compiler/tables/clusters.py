@@ -11,7 +11,7 @@ from scproblog.clock import Deadline
 from scproblog.compiler.partition import connected_sets
 from scproblog.compiler.tables.network import UnsuitableError
 from scproblog.program.dependencies import graph_components, needed_by
-from scproblog.program.ground import ATOM, CHOICE, NO_GROUP, GroundProgram
+from scproblog.program.ground import ATOM, CHOICE, NO_GROUP, TRUE, GroundProgram
 
 # An atom whose body grows past this is kept, or a chain would take quadratic time.
 _LONGEST_INLINED = 24
@@ -47,8 +47,10 @@ class Clusters:
 def find_clusters(
     program: GroundProgram, literals: Collection[int], fold: bool, deadline: Deadline
 ) -> Clusters:
-    """For what the literals need. Raises `UnsuitableError` if that is recursive."""
+    """For what the literals need. Raises `UnsuitableError` if that has recursion or sums."""
     needed = needed_by(program, np.array(list(literals), np.int64))
+    if program.only_sampled or needed[list(program.thresholds)].any():
+        raise UnsuitableError
     deadline.spend(3 * np.diff(program.rule_start)[needed[program.rule_head]].sum() + needed.sum())
     deadline.check("reading tables")
     sources = np.flatnonzero(needed & (program.kind != ATOM))
@@ -91,7 +93,8 @@ def _without_synonyms(
         if any(not pending.isdisjoint(map(abs, each)) for each in found):
             raise UnsuitableError
         pending.remove(atom)
-        renamed = list(dict.fromkeys(tuple([image.get(n, n) for n in each]) for each in found))
+        renamed = [tuple([image.get(n, n) for n in each if n != TRUE]) for each in found]
+        renamed = list(dict.fromkeys(renamed))
         if len(renamed) == 1 and len(renamed[0]) == 1:
             image[atom], image[-atom] = renamed[0][0], -renamed[0][0]
         else:
@@ -120,7 +123,7 @@ def _inline(bodies: dict[int, list[Body]], asked: set[int], leaders: dict[int, i
             if not inlined.keys().isdisjoint(body):
                 each[rule] = tuple(part for one in body for part in inlined.get(one, (one,)))
         is_helper = len(each) == 1 and atom not in asked and -atom not in users
-        if is_helper and len(each[0]) <= _LONGEST_INLINED and is_read_once(atom):
+        if is_helper and len(each[0]) <= _LONGEST_INLINED and atom in users and is_read_once(atom):
             inlined[atom] = bodies.pop(atom)[0]
 
 

@@ -4,7 +4,7 @@ import heapq
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
 
 from scproblog.clock import Deadline
@@ -19,18 +19,22 @@ _HOPELESS_DEGREE = int(math.log2(MOST_ENTRIES))
 # No restart mends an order that reaches the limit with this many variables left.
 _HOPELESS_REST = 3 * _HOPELESS_DEGREE
 
+Tier = Callable[
+    [int, float], int
+]  # from a variable and the entries of the table that it would make
+
 
 def elimination_order(
     sizes: Sequence[int],
     scopes: Iterable[Sequence[int]],
     deadline: Deadline,
     parents: Mapping[int, Sequence[int]] | None = None,
-    last: Container[int] = (),
+    tier: Tier = lambda variable, entries: 0,
     most_entries: int = MOST_ENTRIES,
 ) -> list[int] | None:
     """An order of the scopes' variables whose tables have few entries in all, if one is found.
 
-    Each variable goes before its `parents`, and those in `last` go after all others. Raises
+    Each variable goes before its `parents`, and those of the lowest `tier` go first. Raises
     `LimitError` if the deadline has too little work left for the tables.
     """
     graph: dict[int, set[int]] = defaultdict(set)
@@ -41,7 +45,7 @@ def elimination_order(
     best, entries = None, most_entries
     for attempt in range(_MOST_RESTARTS):
         copy = {variable: set(adjacent) for variable, adjacent in graph.items()}
-        order, total = _greedy(sizes, copy, parents or {}, last, entries, attempt, deadline)
+        order, total = _greedy(sizes, copy, parents or {}, tier, entries, attempt, deadline)
         if total < entries:
             best, entries = order, total
         if best is None and attempt >= 2 and len(copy) > _HOPELESS_REST:
@@ -57,7 +61,7 @@ def _greedy(
     sizes: Sequence[int],
     graph: dict[int, set[int]],
     parents: Mapping[int, Sequence[int]],
-    last: Container[int],
+    tier: Tier,
     limit: int,
     seed: int,
     deadline: Deadline,
@@ -71,12 +75,12 @@ def _greedy(
     def table_size(variable: int) -> int:
         return sizes[variable] * math.prod(sizes[other] for other in graph[variable])
 
-    def score(variable: int) -> tuple[bool, float, float, int]:
+    def score(variable: int) -> tuple[int, float, float, int]:
         if len(graph[variable]) > _HOPELESS_DEGREE:
-            return variable in last, math.inf, len(graph[variable]), variable
+            return tier(variable, math.inf), math.inf, len(graph[variable]), variable
         fill: float = sum(sizes[a] * sizes[b] for a, b in missing_edges(variable))
         fill *= 2 + noise() * (seed % 3)
-        return variable in last, fill, table_size(variable), variable
+        return tier(variable, size := table_size(variable)), fill, size, variable
 
     children = Counter(parent for given in parents.values() for parent in given)
     scores = {variable: score(variable) for variable in graph if not children[variable]}

@@ -1,7 +1,8 @@
 """Bounds on the probability of a conjunction that tests too many variables for a table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import reduce
+from itertools import permutations
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from scproblog.compiler.tables.ordering import elimination_order
 from scproblog.solvers.policies.influence import InfluenceDiagram, Policy
 from scproblog.solvers.search import StalledError
 
-_MOST_ENTRIES = 2_000_000
+# Entries of all tables with the decisions last, and else of the largest table that is aimed at.
+_ONE_PASS_ENTRIES, _SEARCH_TABLE = 10_000_000, 30_000
 
 
 class CubeBounds:
@@ -42,11 +44,11 @@ class CubeBounds:
                 factors.append(
                     Factor((variable,), np.array([states >> s & 1 for s in range(size)]))
                 )
-        factors = [factor.given(known) for factor in factors]
+        factors = _without_dictated([factor.given(known) for factor in factors], self._policies)
         scopes = [factor.scope for factor in factors]
         order = elimination_order(
-            diagram.sizes, scopes, deadline, last=self._policies, most_entries=_MOST_ENTRIES
-        ) or elimination_order(diagram.sizes, scopes, deadline)
+            diagram.sizes, scopes, deadline, None, self._decisions_last, _ONE_PASS_ENTRIES
+        ) or elimination_order(diagram.sizes, scopes, deadline, None, self._decisions_late)
         if order is None:
             raise StalledError("its tables are too large")
         settled = next((k for k, variable in enumerate(order) if variable in self._policies), None)
@@ -67,13 +69,35 @@ class CubeBounds:
             self._known[key] = min(1.0, float(np.prod([factor.table for factor in left])))
         return self._known[key]
 
+    def likeliest(self, allowed: Bools) -> list[int]:
+        """Options that give the highest probability, if the decisions are eliminated last."""
+        buckets: list[Factor] = []
+        self._eliminate(self._factors, self._order, np.max, allowed, buckets)
+        states, options = dict[int, int](), []
+        for bucket in reversed(buckets):
+            if (policy := self._policies.get(bucket.scope[0])) is not None:
+                table = bucket.given(states).table
+                worth = table.reshape(len(table), -1).sum(axis=1)[policy.states]
+                best = np.where(allowed[policy.options], worth, -1.0).argmax()
+                states[bucket.scope[0]] = policy.states.item(best)
+                options.append(policy.options.item(best))
+        return options
+
+    def _decisions_last(self, variable: int, entries: float) -> int:
+        return variable in self._policies
+
+    def _decisions_late(self, variable: int, entries: float) -> int:
+        return 2 if entries > _SEARCH_TABLE else variable in self._policies
+
     def _eliminate(
         self,
         factors: list[Factor],
         order: Sequence[int],
         pick: Callable[..., np.ndarray],
         allowed: Bools,
+        products: list[Factor] | None = None,
     ) -> list[Factor]:
+        """The factors that are left. `products` gets each bucket's, its variable first."""
         rank = {variable: step for step, variable in enumerate(order)}
         buckets: list[list[Factor]] = [[] for _ in range(len(order) + 1)]
 
@@ -86,6 +110,8 @@ class CubeBounds:
             kept = tuple({other for factor in bucket for other in factor.scope} - {variable})
             table = reduce(np.multiply, [aligned(factor, (variable, *kept)) for factor in bucket])
             self._deadline.spend((10 + table.size / 200) * (1 + len(bucket)))
+            if products is not None:
+                products.append(Factor((variable, *kept), table))
             if (policy := self._policies.get(variable)) is None:
                 table = table.sum(axis=0)
             else:
@@ -94,3 +120,26 @@ class CubeBounds:
                 return [Factor((), np.zeros(()))]
             put(Factor(kept, table))
         return buckets[-1]
+
+
+def _without_dictated(factors: list[Factor], decisions: Container[int]) -> list[Factor]:
+    """Put a decision in place of each chance variable that it leaves only one state.
+
+    That is so where a guess must be right. Summing the variable out would tie its neighbours.
+    """
+    dictated: dict[int, Factor] = {}
+    for scope, table in factors:
+        for decision, variable in permutations(scope) if len(scope) == 2 else ():
+            if decision in decisions and variable not in decisions:
+                possible = aligned(Factor(scope, table), (decision, variable)) != 0
+                if possible.sum(axis=1).max() <= 1:
+                    dictated[variable] = Factor((decision,), possible.argmax(axis=1))
+    substituted = []
+    for scope, table in factors:
+        axes = [
+            dictated.get(variable) or Factor((variable,), np.arange(size))
+            for variable, size in zip(scope, table.shape, strict=True)
+        ]
+        new = tuple(dict.fromkeys(axis.scope[0] for axis in axes))
+        substituted.append(Factor(new, table[tuple(aligned(axis, new) for axis in axes)]))
+    return substituted

@@ -140,7 +140,7 @@ class _BranchAndBound:
         decisions, allowed = self._decisions, branch.allowed
         self._planner.bound(allowed, self._costs)
         options, loss, dissent = self._nearest_strategy()
-        _, reached = self._offer(options)
+        _, reached = self._offer(self._for_the_best_cube(options, allowed))
         is_open = np.bincount(decisions.owner[allowed], minlength=len(decisions)) > 1
         if branch.bound <= reached or not is_open.any():
             return []
@@ -156,6 +156,15 @@ class _BranchAndBound:
             narrowed[option] = True
             children.append(_Branch(min(branch.bound, self._bound(narrowed)), narrowed))
         return children
+
+    def _for_the_best_cube(self, options: Ints, allowed: Bools) -> Ints:
+        """The options, changed to suit the wide cube that can bring the most."""
+        gains = {c: w * c.extreme(allowed, True) for c, w in self._cube_weights.items() if w > 0}
+        if not any(gains.values()):
+            return options
+        changed, options = max(gains, key=gains.__getitem__).likeliest(allowed), options.copy()
+        options[self._decisions.owner[changed]] = changed
+        return options
 
     def _doubts(self, allowed: Bools) -> Floats:
         """For each decision, how far apart the bounds are of the wide cubes that depend on it."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from scproblog.applications.edges import SOURCE, TARGET
-from scproblog.applications.network import Network
+from scproblog.applications.network import Network, folded
 from scproblog.applications.parts import AFTER, UPGRADE, Upgrades
 from scproblog.applications.reading import Reader
 from scproblog.arrays import Floats, Ints
@@ -59,7 +59,9 @@ def read_storms(
 ) -> Weather:
     """`parts` numbers the lines and then the nodes of the network, by each way to write them."""
     table, wide = _table(source, reader, parts)
-    storm, names = pd.factorize(np.array(table.names("storm").tolist(), object))
+    names = np.array(table.names("storm").tolist(), object)
+    storm, _ = pd.factorize(np.array(list(map(folded, names)), object))
+    names = names[np.unique(storm, return_index=True)[1]]
     chances = _by_storm(
         table, storm, "probability", table.where_filled("probability", Table.probabilities)
     )

@@ -171,6 +171,8 @@ def _numbers(table: Table, heading: str, option: str) -> list[str]:
 def _spelling(cell: str, value: float, takes_percent: bool) -> str:
     """The user's own digits where the command reads them alike: they are part of a job's key."""
     typed = cell.replace(",", ".")
+    if value.is_integer() and not re.fullmatch(r"[0-9.%]+", typed):
+        return str(int(value))  # as 2E+01, which a command refuses as a count
     with suppress(ValueError):
         if (number(typed) if takes_percent else float(typed)) == value:
             return typed

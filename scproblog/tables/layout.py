@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from scproblog.errors import InputError, Location
-from scproblog.notation import readings
+from scproblog.notation import readings, truth
 from scproblog.tables.columns import Column, listing, locate
 
 SPACES = " "
@@ -107,10 +107,13 @@ def _uncommented(cells: list[str]) -> list[str]:
 
 
 def _header_by_shape(rows: Sequence[list[str]], content: Sequence[int]) -> int:
-    """With any headings allowed, titles are what stands alone or above a gap."""
+    """With any headings allowed, titles are what stands alone, above a gap or above more words."""
     filled = {number: sum(map(bool, rows[number])) for number in content}
     header = max(content, key=filled.__getitem__)
-    while filled.get(header - 1, 0) > 1:
+    has_values = any(readings(cell) or truth(cell) is not None for cell in rows[header])
+    while filled.get(header - 1, 0) > 1 and (
+        has_values or len(rows[header - 1]) >= len(rows[header])
+    ):
         header -= 1
     return header
 

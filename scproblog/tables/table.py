@@ -45,11 +45,13 @@ Cells = Text | Floats  # NaN is an empty cell
 
 
 def cell_text(value: Any) -> str:
-    """A cell without the spaces around it. Composed and decomposed accents are the same text."""
+    """A cell without the spaces around it. Both forms of an accent, or of a space, are one text."""
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     if isinstance(value, str):
-        return (value if value.isascii() else unicodedata.normalize("NFC", value)).strip()
+        if not value.isascii():
+            value = unicodedata.normalize("NFC", value).replace("\N{NO-BREAK SPACE}", " ")
+        return value.strip()
     if value is None or value is pd.NA or value != value:
         return ""
     # pandas turns whole numbers into floats in any column that has a gap.

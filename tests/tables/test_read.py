@@ -175,7 +175,8 @@ def test_any_headings(saved):
     table = read_table(saved("Trials\n\nedge(a,b);rain\n1;\n\n;no\n"))
     assert table.records() == [{"edge(a,b)": "1", "rain": ""}, {"edge(a,b)": "", "rain": "no"}]
     assert table.location(1).line == 6
-    assert read_table(saved("file\nmy model.pl\n")).records() == [{"file": "my model.pl"}]
+    assert read_table(saved("Group,,Other\na,b,c,d\n1,0,,\n")).columns == ["a", "b", "c", "d"]
+    assert read_table(saved("file\nmy\u00a0model.pl\n")).records() == [{"file": "my model.pl"}]
 
 
 def test_frames_and_graphs_name_the_row():

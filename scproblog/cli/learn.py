@@ -68,6 +68,7 @@ def run(arguments: Namespace) -> int:
         )
     try:
         if arguments.output is not None:
+            check_outputs([arguments.output], learned.files)
             learned.save(arguments.output)
     finally:  # a file that cannot be written must not cost the answer
         if arguments.json:

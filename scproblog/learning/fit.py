@@ -104,10 +104,17 @@ def learn(
         lambda at: step(at)[1], shares.normalise, fit.estimate, totals, runner.deadline
     )
     fitted = _fitted(parameters, sources, shares, fit.estimate, is_read, is_open)
-    texts = tuple(rewritten(source, parameters, fitted) for source in sources)
+    texts = tuple(rewritten(sources, parameters, fitted))
     text = "\n".join(source.text for source in texts)
     return Learned(
-        text, fitted, total, fit.history, fit.converged, model.with_sources(texts), texts
+        text,
+        fitted,
+        total,
+        fit.history,
+        fit.converged,
+        grounding.files,
+        model.with_sources(texts),
+        texts,
     )
 
 

@@ -1,6 +1,7 @@
 """What learning returns."""
 
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from scproblog.files import StrPath, replacing
@@ -39,6 +40,8 @@ class Learned:
         The log-likelihood of the observations at the start and after each iteration.
     converged
         False if the limit on iterations or on time came first.
+    files
+        Those that the program was read from.
     """
 
     program: str
@@ -46,6 +49,7 @@ class Learned:
     observations: int
     history: tuple[float, ...]
     converged: bool
+    files: tuple[Path, ...]
     _model: Model = field(compare=False)
     _sources: tuple[Source, ...] = field(compare=False)
 

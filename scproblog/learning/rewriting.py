@@ -1,14 +1,23 @@
 """Writes fitted probabilities into a program's text."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, groupby
 
 import numpy as np
 
 from scproblog.errors import InputError, Location
 from scproblog.files import identity, with_loaded_files
 from scproblog.language import Parameter, read_source
+from scproblog.language.names import QUOTED
 from scproblog.language.source import Source
 from scproblog.learning.learned import UNDETERMINED, LearnedProbability
+
+_WORD = re.compile(rf"{QUOTED}|\w+")
+_NECK = re.compile(rf"{QUOTED}|(:-|<-)")
+_NEEDS_NO_BRACKETS = re.compile(rf"(\w+|{QUOTED}|\d+\.\d+)(\([^()]*\))?|\[[^\[\]]*\]")
+
+Head = tuple[Parameter, float | None]
 
 
 def require_rewritable(sources: Sequence[Source], parameters: Sequence[Parameter]) -> None:
@@ -32,23 +41,63 @@ def require_rewritable(sources: Sequence[Source], parameters: Sequence[Parameter
 
 
 def rewritten(
-    source: Source, parameters: Sequence[Parameter], fitted: Sequence[LearnedProbability]
-) -> Source:
-    own = [pair for pair in zip(parameters, fitted, strict=True) if pair[0].file == source.name]
-    edits = [
-        (parameter.start, parameter.end, _number(value.probability))
-        for parameter, value in own
-        if value.probability is not None
+    sources: Sequence[Source], parameters: Sequence[Parameter], fitted: Sequence[LearnedProbability]
+) -> Iterator[Source]:
+    names = (f"learned_{number}" for number in count(1))
+    unused = (name for name in names if all(name not in source.text for source in sources))
+    for source in sources:
+        own = [(p, f) for p, f in zip(parameters, fitted, strict=True) if p.file == source.name]
+        heads = sorted(
+            ((p, f.probability) for p, f in own), key=lambda h: (h[0].clause_start, h[0].clause)
+        )
+        edits = []
+        for _, group in groupby(heads, lambda head: head[0].clause_start):
+            first, _ = (clause := list(group))[0]
+            if first.binding:
+                text = "\n".join(_instances(source, clause, next(unused)))
+                edits.append((first.clause_start, first.clause_end, text))
+            else:
+                edits += _numbers(clause)
+        text = _edited(source.text, edits)
+        if doubtful := [value.name for _, value in own if value.reason == UNDETERMINED]:
+            lines = [f"Not learned, since {UNDETERMINED}:", *doubtful]
+            text += "\n" + "".join(f"% {' '.join(line.split())}\n" for line in lines)
+        yield Source(text, source.name, source.directory)
+
+
+def _instances(source: Source, clause: Sequence[Head], listed: str) -> Iterator[str]:
+    """A clause for each instance, and one that keeps any others, told apart by facts `listed`."""
+    instances = [list(heads) for _, heads in groupby(clause, lambda head: head[0].clause)]
+    first = clause[0][0]
+
+    def with_numbers(heads: Iterable[Head]) -> str:
+        moved = [(a - first.clause_start, b - first.clause_start, n) for a, b, n in _numbers(heads)]
+        return _edited(source.code[first.clause_start : first.clause_end], moved)
+
+    for heads in instances:
+        yield _substituted(with_numbers(heads), dict(heads[0][0].binding))
+    general = with_numbers((parameter, parameter.initial) for parameter, _ in instances[0])
+    general = general.rstrip().removesuffix(".")
+    guard = f"\\+{listed}({', '.join(variable for variable, _ in first.binding)})"
+    yield "% Any other instance is not learned."
+    if neck := next((match for match in _NECK.finditer(general) if match[1]), None):
+        yield f"{general[: neck.end()]} ({general[neck.end() :].strip()}), {guard}."
+    else:
+        yield f"{general} :- {guard}."
+    yield " ".join(_substituted(f"{guard[2:]}.", dict(heads[0][0].binding)) for heads in instances)
+
+
+def _substituted(text: str, binding: dict[str, str]) -> str:
+    terms = {v: t if _NEEDS_NO_BRACKETS.fullmatch(t) else f"({t})" for v, t in binding.items()}
+    return _WORD.sub(lambda word: terms.get(word[0], word[0]), text)
+
+
+def _numbers(heads: Iterable[Head]) -> list[tuple[int, int, str]]:
+    return [
+        (parameter.start, parameter.end, np.format_float_positional(value, trim="0"))
+        for parameter, value in heads
+        if value is not None
     ]
-    text = _edited(source.text, edits)
-    if doubtful := [value.name for _, value in own if value.reason == UNDETERMINED]:
-        lines = [f"Not learned, since {UNDETERMINED}:", *doubtful]
-        text += "\n" + "".join(f"% {' '.join(line.split())}\n" for line in lines)
-    return Source(text, source.name, source.directory)
-
-
-def _number(probability: float) -> str:
-    return np.format_float_positional(probability, trim="0")
 
 
 def _edited(text: str, edits: Sequence[tuple[int, int, str]]) -> str:

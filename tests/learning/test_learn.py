@@ -43,6 +43,30 @@ def test_instances_share_their_parameter(fit):
     assert values(learned) == pytest.approx([3 / 5], abs=1e-6)
 
 
+def test_each_instance_may_have_its_own(fit):
+    program = (
+        "shop(a). shop('S'). shop(1-2). shop(new). kiosk(k).\n"
+        "t(_,S)::open(S); t(0.2,S)::shut(S) :- shop(S) % S\n ; kiosk(S).\n"
+        "t(0.3, N)::lucky(N, _).\n"
+    )
+    rows = "open(a);shut(a);open('S');shut('S');open(1-2);lucky(1,a);lucky(1,b);lucky(2,a)\n"
+    learned = fit(program, rows + "1;0;0;1;1;1;0;0\n0;1;0;0;1;1;1;0\n")
+    (fitted := learned.model()).query(fitted.atom("lucky(3,a)"))
+    expected = {
+        "open(a)": 0.5,
+        "shut('S')": 0.5,
+        "open('S')": 0,
+        "open(1-2)": 1,
+        "lucky(1,c)": 0.75,
+    }
+    found = infer(fitted, queries=list(expected))
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-6)
+    assert found["lucky(3,a)"] == pytest.approx(0.3)
+    assert "0.5::open(a); 0.5::shut(a) :- shop(a)" in learned.program
+    with pytest.raises(InputError, match="learn"):
+        infer(learned.model(), queries=["open(new)"])
+
+
 @pytest.mark.parametrize(
     ("program", "expected"),
     [

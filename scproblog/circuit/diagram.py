@@ -93,6 +93,10 @@ class Automaton:
     tables: list[Ints]
     class_counts: list[int]
     accepting: Bools  # by class of the root
+    # Where variables guess the states of shared ones, the root's classes in which all guesses are
+    # right and no selector is on; and the shared random variables that most others depend on.
+    consistent: Bools | None = None
+    scenarios: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,8 @@ from scproblog.compiler.structure import Structure
 
 MOST_MOVES = 6_000_000
 LONGEST_RUN_PER_GROUP = 1_000
+# The work of one move, and of eliminating for each group.
+MOVE_WORK, GROUP_WORK = 1.5, 60
 HOTTEST, COLDEST = 0.25, 0.01
 # By this many moves, annealing has seldom more than a small factor left to gain.
 TELLING_MOVES = 300_000
@@ -87,6 +89,7 @@ class Annealer:
         sizes, sweeps = self._sizes(tree), max(1, moves // len(tree.children))
         for sweep in range(sweeps):
             self._sweep(tree, sizes, hottest * (COLDEST / hottest) ** (sweep / sweeps))
+            deadline.spend(MOVE_WORK * len(tree.children))
             if deadline.passed:
                 return
 
@@ -129,6 +132,7 @@ def decompose(
     annealer, plain = (Annealer(structure.relational, each, seed) for each in (lopsided, False))
     best = _eliminate(structure, annealer.random)
     least, size = annealer.work(best), len(best.children)
+    deadline.spend(GROUP_WORK * size)
     spent, moves, longest = 0, 10 * size, LONGEST_RUN_PER_GROUP * size
     while size > 1 and spent + moves <= min(MOST_MOVES, effort.moves_per_work * least + 10 * size):
         reach = 1e5 ** max(0.1, 1 - spent / TELLING_MOVES)  # how much annealing may still gain

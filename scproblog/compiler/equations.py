@@ -10,7 +10,7 @@ import numpy as np
 from scproblog.arrays import offsets
 from scproblog.compiler.guards import Guards
 from scproblog.program.dependencies import graph_components, needed_by
-from scproblog.program.ground import ATOM, COIN, FALSE, NO_GROUP, TRUE, GroundProgram
+from scproblog.program.ground import ATOM, CHOICE, COIN, FALSE, NO_GROUP, TRUE, GroundProgram
 
 # An atom that spans no more coins and choices than this, and no cycle, becomes a guard.
 LARGEST_GUARD = 8
@@ -93,9 +93,9 @@ def read_equations(program: GroundProgram, nodes: Sequence[int], fold: bool) -> 
     return simplify(Equations(guards, rules, {node: node for node in nodes}))
 
 
-def simplify(equations: Equations) -> Equations:
+def simplify(equations: Equations, largest: int = LARGEST_GUARD) -> Equations:
     """Propagate constants, turn small acyclic atoms into guards and drop what no root needs."""
-    guards, absorbed = equations.guards, _absorb(equations)
+    guards, absorbed = equations.guards, _absorb(equations, largest)
     rules: Rules = {}
     for head, own in equations.rules.items():
         if head in absorbed:
@@ -112,7 +112,7 @@ def simplify(equations: Equations) -> Equations:
     return Equations(guards, {atom: rules[atom] for atom in used}, equations.roots)
 
 
-def _absorb(equations: Equations) -> dict[int, int]:
+def _absorb(equations: Equations, largest: int) -> dict[int, int]:
     """The guard of each literal whose atom can be replaced by one. Roots only by constants."""
     guards, roots = equations.guards, set(equations.roots.values())
     users: dict[int, list[tuple[int, int]]] = defaultdict(list)
@@ -135,9 +135,7 @@ def _absorb(equations: Equations) -> dict[int, int]:
         if atom in absorbed:
             continue
         guard = guards.any_of(finished[atom])
-        if abs(guard) != TRUE and (
-            atom in roots or len(guards.support[abs(guard)]) > LARGEST_GUARD
-        ):
+        if abs(guard) != TRUE and (atom in roots or not _is_small(guards, guard, largest)):
             continue
         absorbed[atom], absorbed[-atom] = guard, -guard
         for literal in (atom, -atom):
@@ -167,5 +165,13 @@ def _joined(guards: Guards, alternatives: list[int]) -> list[int]:
     if len(alternatives) == 1:
         return alternatives
     either = guards.any_of(alternatives)
-    small = len(guards.support[abs(either)]) <= LARGEST_GUARD
-    return [either] if small else sorted(set(alternatives))
+    return [either] if _is_small(guards, either, LARGEST_GUARD) else sorted(set(alternatives))
+
+
+def _is_small(guards: Guards, guard: int, largest: int) -> bool:
+    """A one-of-n decision, if it is the only decision, may bring a coin for each option."""
+    support, program = guards.support[abs(guard)], guards.program
+    if len(support) <= largest:
+        return True
+    groups = [int(program.group[leader]) for leader in support if program.kind[leader] == CHOICE]
+    return len(groups) == 1 and len(support) <= largest + len(program.groups.get(groups[0], ()))

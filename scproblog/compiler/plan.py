@@ -12,12 +12,14 @@ from scproblog.compiler.equations import Equations, read_equations
 from scproblog.compiler.structure import Structure, find_structure
 from scproblog.compiler.variables import Encoding, choose_variables
 from scproblog.program.ground import GroundProgram
+from scproblog.program.sums import expand_sums
 
 
 @dataclass(frozen=True)
 class Plan:
     equations: Equations
     encoding: Encoding
+    fold: bool
 
     @cached_property
     def structure(self) -> Structure:
@@ -25,9 +27,10 @@ class Plan:
 
 
 def make_plan(program: GroundProgram, literals: Sequence[int], fold: bool, binary: bool) -> Plan:
+    program = expand_sums(program, np.array(literals, np.int64))
     nodes = list(dict.fromkeys(map(abs, literals)))
     equations = merge_copies(read_equations(program, nodes, fold))
     encoding = choose_variables(equations, fold, binary)
     if not encoding.variables:  # a vtree needs a leaf
         encoding.add(Variable(Role.RANDOM, np.eye(1, 2)))
-    return Plan(equations, encoding)
+    return Plan(equations, encoding, fold)

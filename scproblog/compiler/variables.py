@@ -6,15 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats
 from scproblog.circuit.diagram import Role, Variable
 from scproblog.compiler.equations import Equations
+from scproblog.compiler.folding import Factor, expand
 from scproblog.compiler.guards import Guards
 from scproblog.compiler.partition import connected_sets
 from scproblog.program.builder import exactly
 from scproblog.program.ground import CHOICE, NO_GROUP, TRUE, GroundProgram
 
-MOST_FOLDED_WORLDS = 4096
 # More guards than the two directions of an edge make a variable that is wide and shared.
 MOST_FOLDED_GUARDS = 2
 SMALL_LEFTOVER = 1e-4
@@ -78,6 +77,19 @@ def plain_variable(program: GroundProgram, leader: int) -> Variable:
     )
 
 
+def leader_factors(
+    guards: Guards, leaders: list[int], formulas: list[int]
+) -> tuple[list[Factor], tuple[int, ...]]:
+    """The plain variables, as factors of the leaves among the formulas; and their choices."""
+    leaf = {guards.node[formula]: formula for formula in formulas if formula in guards.node}
+    variables = [plain_variable(guards.program, leader) for leader in leaders]
+    factors = [
+        Factor(each.table, {leaf[n]: (s,) for s, n in enumerate(each.nodes, 1) if n in leaf})
+        for each in variables
+    ]
+    return factors, sum((each.choices for each in variables), ())
+
+
 def _leftover(probabilities: list[float]) -> float:
     """A small one is worked out in decimals, so that 0.999999999999 leaves exactly 1e-12."""
     leftover = 1 - math.fsum(probabilities)
@@ -118,35 +130,17 @@ def _single_decision_pieces(guards: Guards, used: set[int]) -> list[int]:
 def _fold(guards: Guards, formulas: list[int], encoding: Encoding, binary: bool) -> None:
     """Replace all that only these formulas mention by one variable over their joint values."""
     leaders = sorted(frozenset().union(*(guards.support[formula] for formula in formulas)))
-    if len(leaders) < 2:
+    if len(leaders) < 2 or sum(guards.program.kind[leader] == CHOICE for leader in leaders) > 1:
         return
-    parts = [plain_variable(guards.program, leader) for leader in leaders]
-    decisions = [part for part in parts if part.choices]
-    shape = [part.state_count for part in parts]
-    if len(decisions) > 1 or math.prod(shape) > MOST_FOLDED_WORLDS:
+    factors, choices = leader_factors(guards, leaders, guards.below(formulas))
+    if binary and len(choices) > 1:
         return
-    if binary and decisions and decisions[0].state_count > 2:
+    if (paths := expand(guards, formulas, factors)) is None:
         return
-
-    worlds = np.indices(shape).reshape(len(parts), -1)
-    weights: Floats = np.ones((1, 1))
-    truth: dict[int, Bools] = {}
-    for part, world in zip(parts, worlds, strict=True):
-        weights = weights * part.table[:, world]
-        truth.update({node: world == state for state, node in enumerate(part.nodes, 1)})
-    holds: dict[int, Bools] = {}
-    for formula in guards.below(formulas):
-        if formula in guards.node:
-            holds[formula] = truth[guards.node[formula]]
-        else:
-            holds[formula] = np.logical_and.reduce([holds[p] for p in guards.parts[formula]])
-        holds[-formula] = ~holds[formula]
-
-    codes = np.sum([holds[formula] << bit for bit, formula in enumerate(formulas)], axis=0)
+    codes = paths.codes
     outcomes = sorted({0, *codes.tolist()} if codes.any() else {0, 1})
-    table = weights @ (codes[:, None] == outcomes)
-    role = Role.SWITCHED if decisions else Role.RANDOM
-    position = encoding.add(Variable(role, table, decisions[0].choices if decisions else ()))
+    table = paths.weights @ (codes[:, None] == outcomes)
+    position = encoding.add(Variable(Role.SWITCHED if choices else Role.RANDOM, table, choices))
     for bit, formula in enumerate(formulas):
         states = tuple(state for state, code in enumerate(outcomes) if code >> bit & 1)
         encoding.tests[formula] = [(position, states)]

@@ -123,13 +123,18 @@ class Places:
         return self._vtree.root if place == NOWHERE else place
 
     def _common(self, nodes: Iterable[int]) -> int:
-        parent, common = self._vtree.parent, NOWHERE
-        for node in nodes:
-            if NOWHERE in (common, node):
-                common = node = max(common, node)
-            while common != node:  # parents are numbered after their children
-                common, node = parent[min(common, node)], max(common, node)
-        return common
+        return common_ancestor(self._vtree, nodes)
+
+
+def common_ancestor(vtree: Vtree, nodes: Iterable[int]) -> int:
+    """The lowest one. Any of the nodes may be NOWHERE."""
+    parent, common = vtree.parent, NOWHERE
+    for node in nodes:
+        if NOWHERE in (common, node):
+            common = node = max(common, node)
+        while common != node:  # parents are numbered after their children
+            common, node = parent[min(common, node)], max(common, node)
+    return common
 
 
 def _bits(mask: int) -> list[int]:

@@ -183,13 +183,16 @@ class Formulation:
             (linear * np.sign(literals))[chosen],
             len(self.program.choices),
         ).astype(float)
+        partial = compiled.diagram.takes_partial_strategies
         return Row(
             nodes[weights != 0],
             weights[weights != 0],
             costs,
             decimal_sum(self._constants(total)),
-            coverage=self._is_covered(total) and bool(np.all(self._varying(total)[0] > 0)),
-            trend=self._trend(total),
+            coverage=partial
+            and self._is_covered(total)
+            and bool(np.all(self._varying(total)[0] > 0)),
+            trend=self._trend(total) if partial else 0,
             most_probable=1 / scale,
         )
 

@@ -21,6 +21,10 @@ class StalledError(UnsupportedError):
     """A solver has found, part way, that the task is too large for it."""
 
 
+class UnresolvedError(StalledError):
+    """What is left to prove lies within the solver's tolerances."""
+
+
 @dataclass(eq=False)
 class Search:
     """A solver offers strategies and tightens the bound until `closed` or the deadline.

@@ -2,11 +2,15 @@
 
 import numpy as np
 import pytest
-from support.random_problems import random_arc_problem
+from support.random_problems import random_arc_problem, random_storm_problem
 
 from scproblog.circuit.diagram import AutomatonDiagram
 from scproblog.circuit.evaluate import evaluate
+from scproblog.clock import NEVER
 from scproblog.compiler import Layout, TooWideError, compile_program
+from scproblog.compiler.decompose import FOR_NETWORKS, decompose
+from scproblog.compiler.plan import make_plan
+from scproblog.compiler.reach import compile_network, read_network
 from scproblog.program.builder import ProgramBuilder
 
 
@@ -38,6 +42,31 @@ def test_agrees_with_sdds():
         assert found == pytest.approx(expected, abs=1e-12), seed
         automata += isinstance(quick, AutomatonDiagram)
     assert automata > 120
+
+
+def test_conditioning_agrees_with_sdds():
+    conditioned = 0
+    for seed in range(40):
+        problem = random_storm_problem(seed, nodes=4 + seed % 2, lines=5 + seed % 2)
+        program, rng = problem.program, np.random.default_rng(seed)
+        taken = rng.random((len(program.choices), 4)) < 0.5
+        for group in program.choice_groups:
+            taken[group] = np.arange(len(group))[:, None] == rng.integers(len(group), size=4)
+        formulas = [(literal,) for literal in problem.objective.literals.tolist()]
+        graph = read_network(make_plan(program, np.ravel(formulas).tolist(), True, False), formulas)
+        if graph is None:
+            continue
+        tree = decompose(graph.structure, FOR_NETWORKS, True, False, NEVER)
+        found, expected = (
+            evaluate(each.circuit, each.inputs(taken))[each.roots[: len(formulas)]]
+            for each in (
+                compile_network(graph, tree, NEVER),
+                compile_program(program, formulas, layout=Layout.FREE),
+            )
+        )
+        assert found == pytest.approx(expected, rel=1e-12, abs=1e-15), seed
+        conditioned += bool(graph.shared)
+    assert conditioned > 25
 
 
 def test_a_ring_has_its_closed_form_and_a_circuit_of_linear_size():

@@ -1,13 +1,13 @@
 """Pareto DP against enumeration, with the pruning of large problems forced on small ones."""
 
 import pytest
-from support.random_problems import random_network_problem, random_problem
+from support.random_problems import random_network_problem, random_problem, random_storm_problem
 
 from scproblog.context import Cache, Context
 from scproblog.options import Options
 from scproblog.pipeline.requests import Solve
 from scproblog.solvers import local_search, pareto
-from scproblog.solvers.pareto import adversary, lookahead, priced, sweep
+from scproblog.solvers.pareto import adversary, lagrangian, lookahead, sweep
 
 SEEDS = 80
 
@@ -19,7 +19,7 @@ def pruning(request, monkeypatch):
     monkeypatch.setattr(local_search, "repair", lambda search, taken, swaps: None)
     monkeypatch.setattr(pareto, "PAIRS_WITHOUT_PRICES", 0 if request.param == "priced" else 1e9)
     if request.param != "plain":
-        monkeypatch.setattr(priced, "BEAM_WIDTH", 1)
+        monkeypatch.setattr(lagrangian, "BEAM_WIDTH", 1)
         monkeypatch.setattr(adversary, "LISTED_DECISIONS", 1)
         monkeypatch.setattr(sweep, "LARGE_LIGHT_FRONT", 1)
         for name in ("FEWEST_ROWS", "FEWEST_PRICED_ROWS", "FEWEST_PEERS", "FEWEST_FAILURES"):

@@ -6,6 +6,7 @@ import random
 import numpy as np
 
 from scproblog.program.builder import ProgramBuilder
+from scproblog.program.ground import TRUE
 from scproblog.program.problem import (
     Constraint,
     Observation,
@@ -178,3 +179,45 @@ def random_arc_problem(seed, nodes=6, edges=8):
         Constraint("never", WeightedSum.of([(atoms[0], 1)]), upper=0, hard=True),
     ]
     return Problem(program, WeightedSum.of(terms), constraints=(rng.choice(constraints),))
+
+
+def random_storm_problem(seed, nodes=5, lines=6):
+    """A grid with upgrade levels, parallel lines, failing nodes and weather that lines share."""
+    rng = random.Random(seed)
+    builder = ProgramBuilder()
+    weathers = [[TRUE]]
+    for chances in rng.sample([(0.7, 0.2, 0.1), (0.5, 0.3), (0.25,)], rng.choice([0, 1, 1, 2])):
+        weathers.append([builder.coin(chance) for chance in chances])
+        if len(chances) > 1:
+            builder.exclusive(weathers[-1])
+    costs = []
+
+    def fails(levels):
+        options = [builder.choice(f"d{len(costs) + level}") for level in range(levels)]
+        costs.extend((option, level + rng.choice([0, 1])) for level, option in enumerate(options))
+        if levels > 1:
+            builder.exclusive(options)
+        cases = options if levels > 1 else [*options, *(-option for option in options)] or [TRUE]
+        return builder.define(
+            [case, weather, builder.coin(rng.choice(PROBABILITIES[:-1]))]
+            for case in cases
+            for weather in rng.choice([weathers[-1], *weathers])
+        )
+
+    lit = [builder.atom() for _ in range(nodes)]
+    safe = [-fails(rng.choice([0, 1])) if rng.random() < 0.6 else TRUE for _ in lit]
+    for source in rng.sample(range(nodes), rng.choice([1, 2])):
+        builder.rule(lit[source], [safe[source]])
+    ends = [(node, rng.randrange(node)) for node in range(1, nodes)]
+    ends += [rng.sample(range(nodes), 2) for _ in range(lines - len(ends))]
+    for a, b in ends:
+        up = -fails(rng.choice([0, 1, 1, 3]))
+        for tail, head in [(a, b), (b, a)][rng.random() < 0.2 :]:
+            builder.rule(lit[head], [lit[tail], up, safe[rng.choice([head] * 9 + [tail])]])
+    sign = rng.choice([1, -1])
+    return Problem(
+        builder.build(),
+        WeightedSum.of((sign * atom, rng.choice([1, 2, 5])) for atom in lit),
+        maximize=sign > 0,
+        constraints=(Constraint("cost", WeightedSum.of(costs), upper=rng.randint(2, 7)),),
+    )

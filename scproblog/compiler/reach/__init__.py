@@ -4,21 +4,26 @@ One SDD a query repeats the walk from that query to the vtree's root. Here a sub
 once, by which of its boundary atoms lead to which, and one pass down serves all the queries.
 """
 
+from dataclasses import replace
+
 from scproblog.circuit.diagram import Diagram
 from scproblog.clock import Deadline
 from scproblog.compiler.decompose import Tree
 from scproblog.compiler.reach.automaton import merge_classes, split_switches
 from scproblog.compiler.reach.gates import automaton_diagram
-from scproblog.compiler.reach.network import Network, read_network
 from scproblog.compiler.reach.relations import class_tables
-from scproblog.compiler.vtrees import tree_vtree
+from scproblog.compiler.reach.switches import SwitchedGraph, read_network
+from scproblog.compiler.vtrees import attach, common_ancestor, tree_vtree
 
-__all__ = ["Network", "compile_network", "read_network"]
+__all__ = ["SwitchedGraph", "compile_network", "read_network"]
 
 
-def compile_network(network: Network, tree: Tree, deadline: Deadline) -> Diagram:
+def compile_network(graph: SwitchedGraph, tree: Tree, deadline: Deadline) -> Diagram:
     """One root a formula, and a last one for their sum."""
-    vtree = tree_vtree(network.structure, tree)
-    tables, accepting = class_tables(network, vtree, deadline)
-    vtree, tables = split_switches(network, vtree, tables)
-    return automaton_diagram(network.variables, vtree, merge_classes(vtree, tables, accepting))
+    vtree = tree_vtree(graph.structure, tree)
+    if graph.shared:  # each above all that guess it, so that its weight always lies outside them
+        vtree, _ = attach(vtree, [common_ancestor(vtree, users) for users in graph.users])
+    tables, verdicts = class_tables(graph, vtree, deadline)
+    vtree, tables = split_switches(graph, vtree, tables)
+    automaton = replace(merge_classes(vtree, tables, verdicts), scenarios=graph.scenarios)
+    return automaton_diagram(graph.variables, vtree, automaton, deadline)

@@ -2,18 +2,21 @@
 
 import numpy as np
 
-from scproblog.arrays import Bools, Ints, distinct_rows
+from scproblog.arrays import Ints, distinct_rows
 from scproblog.circuit.diagram import Automaton, Vtree
-from scproblog.compiler.reach.network import Network
+from scproblog.compiler.reach.relations import ACCEPTED, UNSELECTED
+from scproblog.compiler.reach.switches import SwitchedGraph
 from scproblog.compiler.vtrees import VtreeBuilder
 
 
-def split_switches(network: Network, vtree: Vtree, tables: list[Ints]) -> tuple[Vtree, list[Ints]]:
+def split_switches(
+    graph: SwitchedGraph, vtree: Vtree, tables: list[Ints]
+) -> tuple[Vtree, list[Ints]]:
     """Each switch becomes a subtree of its variables, in which a class is their joint state."""
-    builder = VtreeBuilder(len(network.variables))
-    split: list[Ints] = [np.arange(variable.state_count) for variable in network.variables]
+    builder = VtreeBuilder(len(graph.variables))
+    split: list[Ints] = [np.arange(variable.state_count) for variable in graph.variables]
     tops = []
-    for switch, table in zip(network.switches, tables, strict=False):
+    for switch, table in zip(graph.switches + graph.shared, tables, strict=False):
         top, *others = switch.variables
         for variable in others:
             joint = np.arange(split[top].size * split[variable].size)
@@ -26,10 +29,10 @@ def split_switches(network: Network, vtree: Vtree, tables: list[Ints]) -> tuple[
     return builder.build(), split + tables[vtree.leaf_count :]
 
 
-def merge_classes(vtree: Vtree, tables: list[Ints], accepting: Bools) -> Automaton:
+def merge_classes(vtree: Vtree, tables: list[Ints], verdicts: Ints) -> Automaton:
     """From the root down, classes become one if no real outside tells them apart."""
-    merged: dict[int, Ints] = {vtree.root: accepting.astype(np.int32)}
-    counts = [2] * len(tables)
+    merged: dict[int, Ints] = {vtree.root: verdicts.astype(np.int32)}
+    counts = [UNSELECTED + 1] * len(tables)
     for node in range(vtree.root, -1, -1):
         table = merged.pop(node)[tables[node]]
         if node >= vtree.leaf_count:
@@ -37,4 +40,7 @@ def merge_classes(vtree: Vtree, tables: list[Ints], accepting: Bools) -> Automat
             (rows, merged[left]), (columns, merged[right]) = map(distinct_rows, (table, table.T))
             counts[left], counts[right], table = len(rows), len(columns), table[rows][:, columns]
         tables[node] = table
-    return Automaton(tables, counts, np.array([False, True]))
+    root = np.arange(UNSELECTED + 1)
+    return Automaton(
+        tables, counts, root == ACCEPTED, root == UNSELECTED if UNSELECTED in verdicts else None
+    )

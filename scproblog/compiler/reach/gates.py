@@ -8,26 +8,35 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from scproblog.arrays import Ints, offsets
+from scproblog.arrays import Bools, Ints, offsets
 from scproblog.circuit.builder import CircuitBuilder
 from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO
 from scproblog.circuit.diagram import Automaton, AutomatonDiagram, Diagram, Role, Variable, Vtree
+from scproblog.clock import Deadline
+
+# The work of a node, and of an entry of its table.
+NODE_WORK, PAIR_WORK = 100, 0.05
 
 
-def automaton_diagram(variables: Sequence[Variable], vtree: Vtree, automaton: Automaton) -> Diagram:
+def automaton_diagram(
+    variables: Sequence[Variable], vtree: Vtree, automaton: Automaton, deadline: Deadline
+) -> Diagram:
     first_input = FIRST_INPUT + offsets([variable.state_count for variable in variables])
     gates, tables = _Gates(int(first_input[-1]) - FIRST_INPUT), automaton.tables
 
     inside: list[Ints] = []
-    for node, size in enumerate(automaton.class_counts):
+    read = _read_classes(vtree, automaton)
+    for node, table in enumerate(tables):
+        deadline.spend(NODE_WORK + PAIR_WORK * table.size)
+        deadline.check("compiling")
         if node < vtree.leaf_count:
             states = np.arange(first_input[node], first_input[node + 1])
             if variables[node].role is Role.SELECTOR:
                 states[1] = ZERO
-            inside.append(gates.join(size, tables[node][:, None], states, np.array([ONE])))
+            inside.append(gates.join(read[node], table[:, None], states, np.array([ONE])))
         else:
             left, right = vtree.children(node)
-            inside.append(gates.join(size, tables[node], inside[left], inside[right]))
+            inside.append(gates.join(read[node], table, inside[left], inside[right]))
 
     outside = {vtree.root: np.where(automaton.accepting, ONE, ZERO)}
     for node in range(vtree.root, vtree.leaf_count - 1, -1):
@@ -43,16 +52,26 @@ def automaton_diagram(variables: Sequence[Variable], vtree: Vtree, automaton: Au
     return AutomatonDiagram(circuit, tuple(variables), roots, vtree, automaton)
 
 
+def _read_classes(vtree: Vtree, automaton: Automaton) -> dict[int, Bools]:
+    """By node, the classes that have a part in anything that is accepted."""
+    read = {vtree.root: automaton.accepting}
+    for node in range(vtree.root, vtree.leaf_count - 1, -1):
+        (left, right), pairs = vtree.children(node), read[node][automaton.tables[node]]
+        read[left], read[right] = (np.logical_or.reduce(pairs, axis) for axis in (1, 0))
+    return read
+
+
 class _Gates(CircuitBuilder):
     """Takes and returns arrays of nodes by class, with ZERO where a class has no weight."""
 
-    def join(self, size: int, table: Ints, left: Ints, right: Ints) -> Ints:
+    def join(self, read: Bools, table: Ints, left: Ints, right: Ints) -> Ints:
         """Class k is the sum of `left[i] * right[j]` wherever `table[i, j]` is k."""
         rows, columns = np.flatnonzero(left), np.flatnonzero(right)
         targets = table[rows][:, columns].ravel()
-        order = np.argsort(targets, kind="stable")
+        order = np.flatnonzero(read[targets])
+        order = order[np.argsort(targets[order], kind="stable")]
         row, column = np.divmod(order, len(columns))
-        return self.add(size, targets[order], left[rows][row], right[columns][column])
+        return self.add(len(read), targets[order], left[rows][row], right[columns][column])
 
     def descend(self, table: Ints, above: Ints, sibling: Ints) -> Ints:
         """Class i is the sum of `above[table[i, j]] * sibling[j]`."""

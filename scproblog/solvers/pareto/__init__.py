@@ -7,10 +7,10 @@ import numpy as np
 from scproblog.arrays import Bools
 from scproblog.solvers.pareto.adversary import Adversary
 from scproblog.solvers.pareto.dominance import Dominance
-from scproblog.solvers.pareto.network import Network
-from scproblog.solvers.pareto.priced import PricedSearch
-from scproblog.solvers.pareto.prices import measures_to_price
+from scproblog.solvers.pareto.lagrangian import LagrangianSearch
+from scproblog.solvers.pareto.multipliers import measures_to_price
 from scproblog.solvers.pareto.sweep import CrowdedError, ExactSweep
+from scproblog.solvers.pareto.tree import JoinTree
 from scproblog.solvers.search import Search
 
 # Past this many choices, or pairs at one join, prices on the constraints pay off.
@@ -21,12 +21,12 @@ PAIRS_FOR_EVERY_BUDGET = 1e5
 
 def solve(search: Search) -> None:
     adversary = _prepare(search)
-    priced = measures_to_price(adversary.network)
+    priced = measures_to_price(adversary.tree)
     small = search.task.choice_count <= CHOICES_WITHOUT_PRICES
     if not len(priced):
         ExactSweep(adversary, None).run(search)
     elif not (small and _sweep_if_quick(adversary, search)):
-        PricedSearch(search, adversary, priced).run()
+        LagrangianSearch(search, adversary, priced).run()
         return
     search.tighten(-math.inf)
 
@@ -45,7 +45,7 @@ def solve_every_budget(search: Search, most: int) -> list[Bools | None]:
     The task's last row must be the budget of `most`.
     """
     adversary = _prepare(search)
-    adversary.network.keep_slack(np.flatnonzero(~adversary.network.logical)[-1:])
+    adversary.tree.keep_slack(np.flatnonzero(~adversary.tree.logical)[-1:])
     front = ExactSweep(adversary, None, PAIRS_FOR_EVERY_BUDGET).run(search)
     strategies = front.strategies(search.task.choice_count)
     values, violations = search.task.score(strategies)
@@ -57,6 +57,6 @@ def solve_every_budget(search: Search, most: int) -> list[Bools | None]:
 
 
 def _prepare(search: Search) -> Adversary:
-    network = Network(search.task, search.deadline)
-    search.sizes["classes"] = network.class_count
-    return Adversary(Dominance(network, search))
+    tree = JoinTree(search.task, search.deadline)
+    search.sizes["classes"] = tree.class_count
+    return Adversary(Dominance(tree, search))

@@ -1,6 +1,6 @@
-"""Dominance: x replaces y if it is as good in every measure, whatever the outside does.
+"""Dominance: x replaces y if it is as good in every measure, whatever completes them.
 
-The outside is a mixture of contexts, and each family of contexts has a known mass. So x's lead is
+A completion is a mixture of contexts, and each family of contexts has a known mass. So x's lead is
 at least its linear lead plus, for each family, the mass times its least lead in a context.
 """
 
@@ -11,13 +11,14 @@ import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints, offsets
 from scproblog.solvers.pareto import kernels
+from scproblog.solvers.pareto.completions import sample_masses
 from scproblog.solvers.pareto.fronts import Front
-from scproblog.solvers.pareto.network import Network
-from scproblog.solvers.pareto.outsides import sample_masses
-from scproblog.solvers.search import Search, StalledError
+from scproblog.solvers.pareto.tree import JoinTree
+from scproblog.solvers.search import Search
 
-# Vectors that differ only by rounding count as equal.
-TIE = 1e-14
+# Two weights count as equal if they differ by less than this share of themselves. That moves no
+# strategy's value by more than the rounding of its own terms, however small they are.
+TIE = 2e-15
 # Rows compared between two looks at the clock.
 CHUNK_ROWS = 1_000
 
@@ -26,7 +27,7 @@ CHUNK_ROWS = 1_000
 class Scoring:
     """A node's contexts as columns, by measure and then by family, whole families first."""
 
-    matrix: Floats  # coordinate by column, with the channel's sign
+    blocks: list[tuple[slice, Ints, float, Bools]]  # coordinates, columns, sign, and who accepts
     columns: list[Ints]  # by channel, the column of each of its contexts, or -1
     logical: Bools  # by column
     family_start: Ints
@@ -39,9 +40,18 @@ class Scoring:
     def column_measure(self) -> Ints:
         return np.repeat(self.measure, np.diff(self.family_start))
 
+    @cached_property
+    def size(self) -> int:
+        """The steps that it takes to score one row. Matrix products are quick."""
+        return sum(accepts.size // 4 + 20 * len(accepts) for *_, accepts in self.blocks)
+
     def scores(self, front: Front) -> Floats:
-        scores = front.vectors @ self.matrix
-        scores[:, self.logical] = np.sign(scores[:, self.logical])
+        """(row, column): the accepted weight, with its channel's sign."""
+        scores = np.empty((len(front), len(self.logical)))
+        for coordinates, columns, sign, accepts in self.blocks:
+            scores[:, columns] = front.vectors[:, coordinates] @ (sign * accepts.T)
+        if self.logical.any():
+            scores[:, self.logical] = np.sign(scores[:, self.logical])
         return scores
 
     def least_leads(self, leads: Floats) -> Floats:
@@ -56,23 +66,23 @@ class Scoring:
 
 
 class Dominance:
-    def __init__(self, network: Network, search: Search) -> None:
-        self.network, self._search = network, search
+    def __init__(self, tree: JoinTree, search: Search) -> None:
+        self.tree, self._search = tree, search
         self.scoring, self.context_triples = cache(self._scoring), cache(self._context_triples)
 
     @cached_property
-    def outsides(self) -> list[Floats]:
+    def completions(self) -> list[Floats]:
         best = self._search.best
         return sample_masses(
-            self.network,
+            self.tree,
             self.context_triples,
             lambda node: len(self.scoring(node).logical),
-            np.zeros(self.network.task.choice_count, bool) if best is None else best,
+            np.zeros(self.tree.task.choice_count, bool) if best is None else best,
         )
 
     def resample(self) -> None:
-        """Draw the outsides anew, around the present incumbent."""
-        vars(self).pop("outsides", None)
+        """Draw the completions anew, around the present incumbent."""
+        vars(self).pop("completions", None)
 
     def undominated(self, node: int, front: Front) -> Ints:
         """The rows to keep."""
@@ -83,10 +93,12 @@ class Dominance:
         assured = front.linear + scoring.least_leads(scores.T).T
         # Whatever is as good as a row is assured of as much, so it comes first.
         order = self.best_first(assured, scores.sum(axis=1))
+        linear, scores = front.linear[order], scores[order]
         arguments = (
-            front.linear[order],
-            scores[order],
-            TIE * (np.abs(front.linear) + np.abs(assured))[order],
+            linear,
+            linear - TIE * np.abs(linear) * ~self.tree.exact,
+            scores,
+            scores - TIE * np.abs(scores) * ~scoring.logical,
             scoring.measure_start,
             scoring.family_start,
             scoring.mass,
@@ -94,29 +106,25 @@ class Dominance:
         )
         kept, count = np.empty(len(front), np.int64), 0
         for first in range(0, len(front), CHUNK_ROWS):
-            self.check_time()
             end = min(len(front), first + CHUNK_ROWS)
+            self.tree.spend(25, (end - first) * (12 * (count + end - first) + scoring.size))
             kernel = kernels.undominated.for_steps(3 * (end - first) * (end + scores.shape[1]))
             count = kernel(*arguments, first, end, kept, count)
         return order[kept[:count]]
 
     def best_first(self, values: Floats, ties: Floats) -> Ints:
         """Rows in descending order of their values by measure, linear constraints foremost."""
-        return np.lexsort((-ties, *-values.T[np.argsort(self.network.plain, kind="stable")]))
-
-    def check_time(self) -> None:
-        if self._search.deadline.passed:
-            raise StalledError("time ran out")
+        return np.lexsort((-ties, *-values.T[np.argsort(self.tree.plain, kind="stable")]))
 
     def _context_triples(self, child: int) -> Ints:
         """Columns of the child, coordinates of its sibling, and the parent's columns, sorted."""
-        network, (parent, sibling) = self.network, self.network.above[child]
+        tree, (parent, sibling) = self.tree, self.tree.above[child]
         below, above = self.scoring(child), self.scoring(parent)
-        starts, blocks = offsets(network.sizes(sibling)), [np.zeros((3, 0), np.int64)]
-        for position, (_, _, channel) in enumerate(network.channels):
-            if parent > network.vtree.root:
+        starts, blocks = offsets(tree.sizes(sibling)), [np.zeros((3, 0), np.int64)]
+        for position, (_, _, channel) in enumerate(tree.channels):
+            if parent > tree.vtree.root:
                 table = np.arange(len(above.columns[position]))[:, None][
-                    :, : channel.size(network.vtree.root)
+                    :, : channel.size(tree.vtree.root)
                 ]
             else:
                 table = channel.context_table(child, sibling)
@@ -137,31 +145,34 @@ class Dominance:
         return np.ascontiguousarray(triples[:, np.argsort(triples[2], kind="stable")])
 
     def _scoring(self, node: int) -> Scoring:
-        network = self.network
-        starts, inner = offsets(network.sizes(node)), min(node, network.vtree.root)
-        contexts = [channel.contexts(inner) for _, _, channel in network.channels]
+        tree = self.tree
+        starts, inner = offsets(tree.sizes(node)), min(node, tree.vtree.root)
+        contexts = [channel.contexts(inner) for _, _, channel in tree.channels]
         families = sorted(
             (
-                (measure, not family.whole or network.logical[measure], position, family)
-                for position, (measure, _, channel) in enumerate(network.channels)
+                (measure, not family.whole or tree.logical[measure], position, family)
+                for position, (measure, _, channel) in enumerate(tree.channels)
                 for family in channel.families(inner)
             ),
             key=lambda entry: entry[:3],
         )
         family_start = offsets([len(family.members) for *_, family in families])
-        matrix = np.zeros((starts[-1], family_start[-1]))
         columns = [np.full(len(each), -1) for each in contexts]
         for (_, _, position, family), first in zip(families, family_start, strict=False):
-            own = columns[position][family.members] = first + np.arange(len(family.members))
-            block = network.channels[position][1] * contexts[position][family.members].T
-            matrix[starts[position] : starts[position + 1], own] = block
+            columns[position][family.members] = first + np.arange(len(family.members))
+        blocks = [
+            (slice(*starts[position : position + 2]), own[own >= 0], sign, accepts[own >= 0])
+            for position, ((_, sign, _), own, accepts) in enumerate(
+                zip(tree.channels, columns, contexts, strict=True)
+            )
+        ]
         measure = np.array([entry[0] for entry in families], np.int64)
         return Scoring(
-            matrix,
+            blocks,
             columns,
-            np.repeat(network.logical[measure], np.diff(family_start)),
+            np.repeat(tree.logical[measure], np.diff(family_start)),
             family_start,
-            np.searchsorted(measure, range(len(network.measures) + 1)),
+            np.searchsorted(measure, range(len(tree.measures) + 1)),
             np.array([family.mass for *_, family in families]),
             np.array([not entry[1] for entry in families], bool),
             measure,

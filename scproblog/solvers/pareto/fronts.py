@@ -7,7 +7,7 @@ import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
 from scproblog.solvers.pareto import kernels
-from scproblog.solvers.pareto.network import Network
+from scproblog.solvers.pareto.tree import JoinTree
 from scproblog.solvers.search import StalledError
 
 # Coordinates made at once when two sets are combined, and those that one set may hold.
@@ -46,27 +46,27 @@ class Front:
         )
 
 
-def leaf_front(network: Network, node: int) -> Front:
-    choices = list(network.choices[node])
-    taken = np.zeros((len(choices) + 1, network.task.choice_count), bool)
-    taken[range(1, len(taken)), choices] = True
-    linear = np.vstack((np.zeros(len(network.measures)), network.costs[choices]))
-    front = Front(linear, network.leaf_vectors(node), np.packbits(taken, axis=1))
-    return _admissible(network, node, front)
+def leaf_front(tree: JoinTree, node: int) -> Front:
+    options = tree.options[node]
+    taken = options[:, None] == np.arange(tree.task.choice_count)
+    front = Front(tree.costs[options], tree.leaf_vectors(node), np.packbits(taken, axis=1))
+    return _admissible(tree, node, front)
 
 
-def joined(network: Network, node: int, heavy: Front, light: Front) -> Iterator[Front]:
+def joined(tree: JoinTree, node: int, heavy: Front, light: Front) -> Iterator[Front]:
     """Every pair that can still meet the linear constraints, in at least one chunk."""
-    size = network.size(node)
-    step = max(1, CHUNK_VALUES // (max(len(heavy), 1) * (size + len(network.measures))))
+    size = tree.size(node)
+    step = max(1, CHUNK_VALUES // (max(len(heavy), 1) * (size + len(tree.measures))))
     for low in range(0, max(len(light), 1), step):
         part = light[low : low + step]
+        pairs = len(heavy) * len(part)
+        tree.spend(20, pairs * (tree.triples(node).shape[1] + 15 * size + 300))
         yield _admissible(
-            network,
+            tree,
             node,
             Front(
                 pairwise(np.add, heavy.linear, part.linear),
-                combine(heavy.vectors, part.vectors, network.triples(node), size),
+                combine(heavy.vectors, part.vectors, tree.triples(node), size),
                 pairwise(np.bitwise_or, heavy.taken, part.taken),
             ),
         )
@@ -82,8 +82,8 @@ def pairwise(operation: np.ufunc, first: np.ndarray, second: np.ndarray) -> np.n
     return operation(second[:, None], first).reshape(len(first) * len(second), first.shape[1])
 
 
-def _admissible(network: Network, node: int, front: Front) -> Front:
-    logical = network.logical[network.owners(node)]
+def _admissible(tree: JoinTree, node: int, front: Front) -> Front:
+    logical = tree.logical[tree.owners(node)]
     if logical.any():
         front.vectors[:, logical] = front.vectors[:, logical] > 0  # so that nothing underflows
-    return front[network.settle(node, front.linear)]
+    return front[tree.settle(node, front.linear)]

@@ -1,4 +1,7 @@
-"""The inner loops of Pareto dynamic programming."""
+"""The inner loops of Pareto dynamic programming.
+
+They use no array expressions, each of which would take Numba a second to compile.
+"""
 
 import numpy as np
 
@@ -10,19 +13,23 @@ from scproblog.jit import Kernel
 def combine(first: Floats, second: Floats, triples: Ints, size: int) -> Floats:
     """For every pair of rows, `out[k] += first[i] * second[j]` over the triples (i, j, k)."""
     count = len(first)
-    columns = np.ascontiguousarray(first.T)
-    out = np.empty((len(second), count, size))
-    sums = np.empty((size, count))
+    columns, sums = np.empty((first.shape[1], count)), np.zeros((size, count))
+    for row in range(count):
+        for coordinate in range(first.shape[1]):
+            columns[coordinate, row] = first[row, coordinate]
+    out = np.empty((len(second) * count, size))
     for other in range(len(second)):
-        sums[:] = 0.0
         for triple in range(triples.shape[1]):
             factor = second[other, triples[1, triple]]
             if factor != 0.0:
                 source, target = columns[triples[0, triple]], sums[triples[2, triple]]
                 for row in range(count):
                     target[row] += factor * source[row]
-        out[other] = sums.T
-    return out.reshape(len(second) * count, size)
+        for row in range(count):
+            for coordinate in range(size):
+                out[other * count + row, coordinate] = sums[coordinate, row]
+                sums[coordinate, row] = 0.0
+    return out
 
 
 @Kernel
@@ -39,8 +46,9 @@ def combine_in_step(first: Floats, second: Floats, triples: Ints, size: int) -> 
 @Kernel
 def undominated(
     linear: Floats,
+    linear_to_reach: Floats,
     scores: Floats,
-    slack: Floats,
+    scores_to_reach: Floats,
     measure_start: Ints,
     family_start: Ints,
     mass: Floats,
@@ -53,7 +61,8 @@ def undominated(
     """Append to `kept` each row from `first` to `end` that no kept row is as good as.
 
     Row x is as good as y in a measure if its linear lead, plus its least lead in each family times
-    the family's mass, is not negative. Only a whole family can add to the lead.
+    the family's mass, is not negative. Only a whole family can add to the lead. The numbers of y
+    are those to reach, in which ties are allowed for.
     """
     for y in range(first, end):
         beaten = False
@@ -61,13 +70,13 @@ def undominated(
             x = kept[position]
             beaten = True
             for measure in range(linear.shape[1] - 1, -1, -1):  # cheap constraints first
-                lead = linear[x, measure] - linear[y, measure] + slack[y, measure]
+                lead = linear[x, measure] - linear_to_reach[y, measure]
                 for family in range(measure_start[measure], measure_start[measure + 1]):
                     least = np.inf if whole[family] else 0.0
                     last_chance = family + 1 == measure_start[measure + 1] or not whole[family + 1]
                     floor = -lead / mass[family] if last_chance else -np.inf
                     for score in range(family_start[family], family_start[family + 1]):
-                        least = min(least, scores[x, score] - scores[y, score])
+                        least = min(least, scores[x, score] - scores_to_reach[y, score])
                         if least < floor:
                             break
                     lead += least * mass[family]
@@ -102,11 +111,16 @@ def best_mixtures(values: Floats, leaders: Floats, steps: int) -> tuple[Floats, 
             if worst > least[row]:
                 least[row], best = worst, leader
         mixtures[row, best] = 1.0
-        lead[:] = leaders[best] - own
+        for sample in range(samples):
+            lead[sample] = leaders[best, sample] - own[sample]
         for _ in range(steps):
-            softness = 0.12 * (lead.max() - least[row]) + 1e-300
+            most = -np.inf
             for sample in range(samples):
-                weights[sample] = 1.0 / (1.0 + (lead[sample] - least[row]) / softness) ** 3
+                most = max(most, lead[sample])
+            hardness = 1.0 / (0.12 * (most - least[row]) + 1e-300)
+            for sample in range(samples):
+                nearness = 1.0 / (1.0 + (lead[sample] - least[row]) * hardness)
+                weights[sample] = nearness * nearness * nearness
             top = -np.inf
             for leader in range(len(leaders)):
                 total = 0.0
@@ -125,7 +139,8 @@ def best_mixtures(values: Floats, leaders: Floats, steps: int) -> tuple[Floats, 
                 trial *= 0.6
             if share == 0.0:
                 break
-            mixtures[row] *= 1.0 - share
+            for leader in range(len(leaders)):
+                mixtures[row, leader] *= 1.0 - share
             mixtures[row, best] += share
             for sample in range(samples):
                 lead[sample] += share * (leaders[best, sample] - own[sample] - lead[sample])
@@ -149,7 +164,8 @@ def least_combination(
         while end < triples.shape[1] and triples[2, end] == triples[2, first]:
             end += 1
         for option in range(len(options)):
-            sums[:] = 0.0
+            for pair in range(count):
+                sums[pair] = 0.0
             for triple in range(first, end):
                 factor, source = options[option, triples[1, triple]], leads[triples[0, triple]]
                 if factor != 0.0:

@@ -1,6 +1,6 @@
 """Dominance against the real outside, which is far milder than the worst mixture of contexts.
 
-A few sampled outsides suggest, for each partial strategy y, an x that may always beat it. The
+A few sampled completions suggest, for each partial strategy y, an x that may always beat it. The
 proof carries x's lead in each context up the spine. At every join an adversary picks, context by
 context, the sibling's strategy that is worst for x; a lead that survives this is certain.
 """
@@ -14,8 +14,8 @@ from scproblog.arrays import Bools, Floats, Ints
 from scproblog.solvers.pareto import kernels
 from scproblog.solvers.pareto.adversary import Adversary
 from scproblog.solvers.pareto.fronts import Front
-from scproblog.solvers.pareto.network import OBJECTIVE
-from scproblog.solvers.pareto.prices import Prices, Pricing
+from scproblog.solvers.pareto.measures import OBJECTIVE
+from scproblog.solvers.pareto.multipliers import Multipliers, Pricing
 
 # Smaller sets are left to plain dominance.
 FEWEST_ROWS = 150
@@ -44,18 +44,18 @@ class Lookahead:
     """`solved` holds the strategies that are left for the subtrees finished so far."""
 
     def __init__(self, adversary: Adversary, solved: dict[int, Front]) -> None:
-        self._dominance, self._network = adversary.dominance, adversary.network
+        self._dominance, self._tree = adversary.dominance, adversary.tree
         self._adversary, self._solved = adversary, solved
 
-    def undominated(self, node: int, front: Front, prices: Prices | None) -> Ints:
+    def undominated(self, node: int, front: Front, prices: Multipliers | None) -> Ints:
         """The rows to keep. With prices, a row goes only if it is beaten by their margin."""
-        network, kept = self._network, np.ones(len(front), bool)
+        tree, kept = self._tree, np.ones(len(front), bool)
         # A mixture may meet a stochastic constraint that none of its members does.
-        stochastic = set(np.flatnonzero(~network.plain & ~network.logical).tolist()) - {OBJECTIVE}
+        stochastic = set(np.flatnonzero(~tree.plain & ~tree.logical).tolist()) - {OBJECTIVE}
         unpriced = stochastic.difference(prices.measures.tolist() if prices else ())
         if unpriced or len(front) < (FEWEST_PRICED_ROWS if prices else FEWEST_ROWS):
             return np.flatnonzero(kept)
-        pricing = Pricing.of(self._dominance.scoring(node), network, front, prices)
+        pricing = Pricing.of(self._dominance.scoring(node), tree, front, prices)
         untried = kept.copy()
         for _ in range(ROUNDS):
             rows, leads = self._doubted(node, pricing, untried, prices.margin if prices else 0.0)
@@ -75,19 +75,20 @@ class Lookahead:
         self, node: int, pricing: Pricing, untried: Bools, margin: float
     ) -> tuple[Ints, Floats]:
         """The rows that a mixture beats in every sample, and its leads: a constant, then scores."""
-        outsides = self._dominance.outsides[node]
+        completions = self._dominance.completions[node]
         linear, scores, state = pricing.linear, pricing.scores, pricing.state
-        values = pricing.values(outsides)
-        directions = _directions(len(outsides))
+        values = pricing.values(completions)
+        directions = _directions(len(completions))
         doubted, leads = [np.zeros(0, int)], [np.zeros((0, 1 + scores.shape[1]))]
         for rows in np.split(np.argsort(state), np.cumsum(np.bincount(state))[:-1]):
             if len(rows) < FEWEST_PEERS:
                 continue
             leaders = rows[np.unique((values[rows] @ directions).argmax(axis=0))]
             rows = np.setdiff1d(rows[untried[rows]], leaders, assume_unique=True)
-            mixtures, least = kernels.best_mixtures.compiled(
-                values[rows], values[leaders], MIXING_STEPS
-            )
+            steps = len(rows) * len(completions) * (len(leaders) + 12) * MIXING_STEPS / 2
+            self._tree.spend(30, steps)
+            mixing = kernels.best_mixtures.for_steps(steps)
+            mixtures, least = mixing(values[rows], values[leaders], MIXING_STEPS)
             rows, mixtures = rows[least > margin], mixtures[least > margin]
             spare = mixtures @ linear[leaders] - linear[rows] - margin
             doubted.append(rows)
@@ -99,7 +100,7 @@ class Lookahead:
         path = []
         while (options := self._options(node)) is not None:
             path.append((node, leads, options))
-            leads, node = self._adversary.push(node, leads, options), self._network.above[node][0]
+            leads, node = self._adversary.push(node, leads, options), self._tree.above[node][0]
         masses = self._adversary.masses(node).worst(leads)
         self._remember(node, masses)
         for node, leads, options in reversed(path):
@@ -108,12 +109,12 @@ class Lookahead:
 
     def _options(self, node: int) -> Floats | None:
         """The vectors of the node's sibling, if it has one and it is solved."""
-        _, sibling = self._network.above.get(node, (None, -1))
+        _, sibling = self._tree.above.get(node, (None, -1))
         return self._solved[sibling].vectors if sibling in self._solved else None
 
     def _remember(self, node: int, masses: Floats) -> None:
-        outsides = self._dominance.outsides
-        outsides[node] = np.vstack((masses.T, outsides[node]))[:MOST_SAMPLES]
+        completions = self._dominance.completions
+        completions[node] = np.vstack((masses.T, completions[node]))[:MOST_SAMPLES]
 
     def _certain(self, node: int, spare: Floats, leads: Floats) -> Bools:
         """Which leads, each a constant and a column by context, no outside can overturn."""
@@ -127,10 +128,10 @@ class Lookahead:
                     least = self._dominance.scoring(node).least_leads(leads).sum(axis=0)
                 safe = spare[undecided] + least >= 0
                 certain[undecided[safe]] = True
-                sampled = (self._dominance.outsides[node] @ leads).min(axis=0)
+                sampled = (self._dominance.completions[node] @ leads).min(axis=0)
                 unsettled = ~safe & (spare[undecided] + sampled >= 0)
                 undecided, leads = undecided[unsettled], np.ascontiguousarray(leads[:, unsettled])
             if options is None or not len(undecided):
                 break
-            leads, node = self._adversary.push(node, leads, options), self._network.above[node][0]
+            leads, node = self._adversary.push(node, leads, options), self._tree.above[node][0]
         return certain

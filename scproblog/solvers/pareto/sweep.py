@@ -8,8 +8,8 @@ from scproblog.arrays import Ints
 from scproblog.solvers.pareto.adversary import Adversary
 from scproblog.solvers.pareto.fronts import Front, joined, leaf_front
 from scproblog.solvers.pareto.lookahead import Lookahead
-from scproblog.solvers.pareto.network import OBJECTIVE
-from scproblog.solvers.pareto.prices import Prices, Pricing
+from scproblog.solvers.pareto.measures import OBJECTIVE
+from scproblog.solvers.pareto.multipliers import Multipliers, Pricing
 from scproblog.solvers.search import Search, StalledError
 
 # A light child with more strategies than this is pruned again once its sibling's are known.
@@ -28,17 +28,17 @@ class Sweep(ABC):
     """
 
     def __init__(self, adversary: Adversary) -> None:
-        self.dominance, self.network = adversary.dominance, adversary.network
+        self.dominance, self.tree = adversary.dominance, adversary.tree
         self.solved: dict[int, Front] = {}
         self.largest = 0
 
     def run(self, search: Search) -> Front:
         """The strategies that reach the root. The best feasible one is offered."""
-        network = self.network
-        front = self.front(network.root)
+        tree = self.tree
+        front = self.front(tree.root)
         search.sizes["partial_strategies"] = self.largest
-        totals = network.totals(front.linear, front.vectors)
-        feasible = np.flatnonzero(np.all(totals >= network.needed, axis=1))
+        totals = tree.totals(front.linear, front.vectors)
+        feasible = np.flatnonzero(np.all(totals >= tree.needed, axis=1))
         for row in feasible[np.argsort(-totals[feasible, OBJECTIVE], kind="stable")]:
             if search.offer(front[row : row + 1].strategies(search.task.choice_count)[:, 0]):
                 break
@@ -46,18 +46,18 @@ class Sweep(ABC):
 
     def front(self, top: int) -> Front:
         """Recurses only into light subtrees, which hold half the effort at most."""
-        network, solved, joins, node = self.network, self.solved, [], top
-        while node in network.children:
+        tree, solved, joins, node = self.tree, self.solved, [], top
+        while node in tree.children:
             joins.append(node)
-            node, light = network.children[node]
+            node, light = tree.children[node]
             solved[light] = self.front(light)
-        front = leaf_front(network, node)
+        front = leaf_front(tree, node)
         for node in reversed(joins):
-            self.dominance.check_time()
-            heavy, light = network.children[node]
+            tree.spend(1)
+            heavy, light = tree.children[node]
             solved[heavy] = front
             if len(solved[light]) == 1 and node != top:  # nothing multiplies, so pruning can wait
-                front = Front.stack(list(joined(network, node, front, solved[light])))
+                front = Front.stack(list(joined(tree, node, front, solved[light])))
             else:
                 front = self.join(node, front, light)
             del solved[heavy], solved[light]
@@ -72,7 +72,7 @@ class ExactSweep(Sweep):
     """Drops only what is proved not to matter."""
 
     def __init__(
-        self, adversary: Adversary, prices: Prices | None, most_pairs: float = MOST_PAIRS
+        self, adversary: Adversary, prices: Multipliers | None, most_pairs: float = MOST_PAIRS
     ) -> None:
         super().__init__(adversary)
         self._prices, self._most_pairs = prices, most_pairs
@@ -84,9 +84,7 @@ class ExactSweep(Sweep):
             others = self._undominated(light, self._within_margin(light, others))
         if len(heavy) * len(others) > self._most_pairs:
             raise CrowdedError("too many partial strategies are left")
-        parts = [
-            self._within_margin(node, part) for part in joined(self.network, node, heavy, others)
-        ]
+        parts = [self._within_margin(node, part) for part in joined(self.tree, node, heavy, others)]
         front = Front.stack(parts)
         return self._undominated(node, self._within_margin(node, front) if parts[1:] else front)
 
@@ -103,17 +101,17 @@ class ExactSweep(Sweep):
 class BeamSweep(Sweep):
     """Proves nothing: keeps the few whose priced value is nearest the best in a sampled outside."""
 
-    def __init__(self, adversary: Adversary, prices: Prices, width: int) -> None:
+    def __init__(self, adversary: Adversary, prices: Multipliers, width: int) -> None:
         super().__init__(adversary)
         self._prices, self._width = prices, width
 
     def join(self, node: int, heavy: Front, light: int) -> Front:
-        front = Front.stack(list(joined(self.network, node, heavy, self.solved[light])))
+        front = Front.stack(list(joined(self.tree, node, heavy, self.solved[light])))
         return front[self._promising(node, front)] if len(front) > self._width else front
 
     def _promising(self, node: int, front: Front) -> Ints:
-        pricing = Pricing.of(self.dominance.scoring(node), self.network, front, self._prices)
-        values = pricing.values(self.dominance.outsides[node])
+        pricing = Pricing.of(self.dominance.scoring(node), self.tree, front, self._prices)
+        values = pricing.values(self.dominance.completions[node])
         order = np.argsort(pricing.state, kind="stable")
         starts = np.flatnonzero(np.diff(pricing.state[order], prepend=-1))
         regret = np.maximum.reduceat(values[order], starts)[pricing.state] - values

@@ -8,8 +8,8 @@ from scproblog.arrays import Floats, Ints
 from scproblog.solvers import local_search
 from scproblog.solvers.pareto.adversary import Adversary
 from scproblog.solvers.pareto.fronts import Front
-from scproblog.solvers.pareto.network import OBJECTIVE
-from scproblog.solvers.pareto.prices import Prices, better_rates, first_rates
+from scproblog.solvers.pareto.measures import OBJECTIVE
+from scproblog.solvers.pareto.multipliers import Multipliers, better_rates, first_rates
 from scproblog.solvers.pareto.sweep import BeamSweep, ExactSweep, Sweep
 from scproblog.solvers.search import Search
 
@@ -23,18 +23,18 @@ SETTLED, FIRST_MARGIN, SPARE_MARGIN = 0.02, 0.5, 0.01
 MARGIN_GROWTH = 2.0
 
 
-class PricedSearch:
+class LagrangianSearch:
     def __init__(self, search: Search, adversary: Adversary, measures: Ints) -> None:
         self._search, self._adversary, self._measures = search, adversary, measures
-        self._network = network = adversary.network
-        network.relax(measures)
+        self._tree = tree = adversary.tree
+        tree.relax(measures)
         local_search.improve(search, swaps=30)
         search.tighten(adversary.ceiling())
         half = np.arange(search.task.choice_count) % 2 == 0
         start = half if search.best is None else search.best
-        self._rates, self._gain, self._usage = first_rates(network, measures, start)
+        self._rates, self._gain, self._usage = first_rates(tree, measures, start)
         self._reach = FIRST_REACH
-        self._known = np.zeros((0, len(network.measures)))  # the totals of all strategies seen
+        self._known = np.zeros((0, len(tree.measures)))  # the totals of all strategies seen
         self._expected = math.inf  # the highest priced value among them, at the present rates
 
     @property
@@ -60,20 +60,20 @@ class PricedSearch:
             search.tighten(self._pass(ExactSweep(adversary, self._prices(margin))) - margin)
             widest *= MARGIN_GROWTH
 
-    def _prices(self, margin: float) -> Prices:
-        return Prices(self._measures, self._rates, margin)
+    def _prices(self, margin: float) -> Multipliers:
+        return Multipliers(self._measures, self._rates, margin)
 
     def _pass(self, sweep: Sweep) -> float:
         """Returns the highest priced value now known, and then moves the rates."""
-        network, rates = self._network, self._rates
+        tree, rates = self._tree, self._rates
         front = sweep.run(self._search)
-        totals = network.totals(front.linear, front.vectors)
-        met = np.delete(totals >= network.needed, self._measures, axis=1)
+        totals = tree.totals(front.linear, front.vectors)
+        met = np.delete(totals >= tree.needed, self._measures, axis=1)
         allowed = np.flatnonzero(met.all(axis=1))
         self._repair_nearest(front[allowed], totals[allowed])
         self._known = np.vstack((self._known, totals[allowed]))
         values = self._known[:, OBJECTIVE]
-        slacks = self._known[:, self._measures] - network.needed[self._measures]
+        slacks = self._known[:, self._measures] - tree.needed[self._measures]
         self._rates, self._expected = better_rates(rates, values, slacks, self._reach)
         went_far = np.abs(np.log(self._rates / rates)).max() > 2 * self._reach
         self._reach = min(2 * self._reach, LONGEST_REACH) if went_far else FIRST_REACH
@@ -82,7 +82,7 @@ class PricedSearch:
     def _repair_nearest(self, front: Front, totals: Floats) -> None:
         """On a large network the best priced strategies seldom meet the bounds exactly."""
         if len(front) and not self._search.closed:
-            misses = np.abs(totals - self._network.needed)[:, self._measures] @ self._rates
+            misses = np.abs(totals - self._tree.needed)[:, self._measures] @ self._rates
             nearest = front[np.argmin(misses, keepdims=True)]
             taken = nearest.strategies(self._search.task.choice_count)[:, 0]
             local_search.repair(self._search, taken, swaps=3)

@@ -14,7 +14,8 @@ from scproblog.arrays import Bools, Floats, Ints, distinct_rows
 from scproblog.circuit.task import row_value
 from scproblog.solvers.pareto.dominance import Scoring
 from scproblog.solvers.pareto.fronts import Front
-from scproblog.solvers.pareto.network import OBJECTIVE, Network
+from scproblog.solvers.pareto.measures import OBJECTIVE
+from scproblog.solvers.pareto.tree import JoinTree
 
 # Prices are found by search, which suits few of them; other constraints stay criteria.
 MOST_PRICES = 4
@@ -22,7 +23,7 @@ TRIALS, ROUNDS = 64, 16
 
 
 @dataclass(frozen=True)
-class Prices:
+class Multipliers:
     measures: Ints
     rates: Floats
     margin: float
@@ -41,9 +42,9 @@ class Pricing:
 
     @classmethod
     def of(
-        cls, scoring: Scoring, network: Network, front: Front, prices: Prices | None
+        cls, scoring: Scoring, tree: JoinTree, front: Front, prices: Multipliers | None
     ) -> "Pricing":
-        rates, unpriced = np.zeros(len(network.measures)), np.ones(len(network.measures), bool)
+        rates, unpriced = np.zeros(len(tree.measures)), np.ones(len(tree.measures), bool)
         rates[OBJECTIVE], unpriced[OBJECTIVE] = 1.0, False
         if prices is not None:
             rates[prices.measures], unpriced[prices.measures] = prices.rates, False
@@ -53,27 +54,27 @@ class Pricing:
         )
         return cls(front.linear @ rates, scores * rates[scoring.column_measure], state)
 
-    def values(self, outsides: Floats) -> Floats:
+    def values(self, completions: Floats) -> Floats:
         """Row by sample."""
-        return self.scores @ outsides.T + self.linear[:, None]
+        return self.scores @ completions.T + self.linear[:, None]
 
 
-def measures_to_price(network: Network) -> Ints:
+def measures_to_price(tree: JoinTree) -> Ints:
     """The constraints that reach over most of the tree."""
     reach = {
         index: np.count_nonzero(measure.row.costs) if measure.row.is_linear else np.inf
-        for index, measure in enumerate(network.measures)
+        for index, measure in enumerate(tree.measures)
         if index != OBJECTIVE and not measure.logical
     }
-    wide = [index for index in reach if 3 * reach[index] >= network.decisions[network.root]]
+    wide = [index for index in reach if 3 * reach[index] >= tree.decisions[tree.root]]
     return np.array(sorted(wide, key=lambda index: -reach[index])[:MOST_PRICES], np.intp)
 
 
-def first_rates(network: Network, measures: Ints, taken: Bools) -> tuple[Floats, float, Floats]:
+def first_rates(tree: JoinTree, measures: Ints, taken: Bools) -> tuple[Floats, float, Floats]:
     """The best rates if choices did not interact; a typical choice's gain, and its use of each."""
-    task, sign = network.task, np.where(taken, -1.0, 1.0)
+    task, sign = tree.task, np.where(taken, -1.0, 1.0)
     probabilities = task.probabilities(taken)
-    rows = [network.measures[index].row for index in measures]
+    rows = [tree.measures[index].row for index in measures]
     gains = sign * task.gains(task.objective, taken, probabilities)
     changes = np.array([sign * task.gains(row, taken, probabilities) for row in rows])
     slack = np.array([row_value(row, taken, probabilities) - row.lower for row in rows])

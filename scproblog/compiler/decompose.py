@@ -13,6 +13,9 @@ from scproblog.compiler.structure import Structure
 
 MOST_MOVES = 6_000_000
 LONGEST_RUN_PER_GROUP = 1_000
+MOST_MOVES_PER_PAIR_OF_GROUPS = 200
+# Moving the root may make compiling this many times harder, besides a small amount of work.
+REROOTING_COST, SMALL_WORK = 1.5, 2e4
 # The work of one move, and of eliminating for each group.
 MOVE_WORK, GROUP_WORK = 1.5, 60
 HOTTEST, COLDEST = 0.25, 0.01
@@ -82,18 +85,18 @@ class Annealer:
         return 2.0**exponent
 
     def work(self, tree: Tree) -> float:
-        sizes = self._sizes(tree)
+        sizes = self.sizes(tree)
         return sum(sizes[left] * sizes[right] for left, right in tree.children.values())
 
     def anneal(self, tree: Tree, moves: int, hottest: float, deadline: Deadline) -> None:
-        sizes, sweeps = self._sizes(tree), max(1, moves // len(tree.children))
+        sizes, sweeps = self.sizes(tree), max(1, moves // len(tree.children))
         for sweep in range(sweeps):
             self._sweep(tree, sizes, hottest * (COLDEST / hottest) ** (sweep / sweeps))
             deadline.spend(MOVE_WORK * len(tree.children))
             if deadline.passed:
                 return
 
-    def _sizes(self, tree: Tree) -> list[float]:
+    def sizes(self, tree: Tree) -> list[float]:
         return list(map(self.size, tree.boundary, tree.bits, tree.decisions))
 
     def _sweep(self, tree: Tree, sizes: list[float], temperature: float) -> None:
@@ -134,7 +137,8 @@ def decompose(
     least, size = annealer.work(best), len(best.children)
     deadline.spend(GROUP_WORK * size)
     spent, moves, longest = 0, 10 * size, LONGEST_RUN_PER_GROUP * size
-    while size > 1 and spent + moves <= min(MOST_MOVES, effort.moves_per_work * least + 10 * size):
+    most = min(MOST_MOVES, MOST_MOVES_PER_PAIR_OF_GROUPS * size**2)
+    while size > 1 and spent + moves <= min(most, effort.moves_per_work * least + 10 * size):
         reach = 1e5 ** max(0.1, 1 - spent / TELLING_MOVES)  # how much annealing may still gain
         if deadline.passed or plain.work(best) > hopeless * reach:
             break
@@ -145,7 +149,38 @@ def decompose(
         spent, moves = spent + moves, min(2 * moves, longest)
     if plain.work(best) > hopeless:
         raise TooWideError(f"the network is too wide to compile (width {best.width})")
+    if lopsided:
+        _move_root_to_an_end(best, plain)
     return best
+
+
+def _move_root_to_an_end(tree: Tree, plain: Annealer) -> None:
+    """Pareto DP prunes best along one path from the root, so make that the hardest one.
+
+    No boundary changes. With the root in the middle of a long network, one half would be solved
+    with little knowledge of the other.
+    """
+    sizes, effort = plain.sizes(tree), [0.0] * len(tree.boundary)
+    for node in tree.joins():
+        left, right = tree.children[node]
+        branches = tree.decisions[left] and tree.decisions[right]
+        effort[node] = effort[left] + effort[right] + (sizes[node] ** 2 if branches else 0)
+    if not effort[tree.root]:
+        return
+    allowance = (REROOTING_COST - 1) * plain.work(tree) + SMALL_WORK
+    inner, uncle = sorted(tree.children[tree.root], key=effort.__getitem__, reverse=True)
+    while effort[inner]:
+        leaves, stays = sorted(tree.children[inner], key=effort.__getitem__, reverse=True)
+        bits = tree.bits[stays] + tree.bits[uncle]
+        size = plain.size(tree.boundary[leaves], bits, 0)
+        allowance -= sizes[stays] * (sizes[uncle] - sizes[leaves])
+        allowance -= size * sizes[leaves] - sizes[inner] * sizes[uncle]
+        if allowance < 0:
+            return
+        tree.children[inner], tree.children[tree.root] = (stays, uncle), (inner, leaves)
+        tree.boundary[inner], tree.bits[inner], sizes[inner] = tree.boundary[leaves], bits, size
+        tree.decisions[inner] = tree.decisions[stays] + tree.decisions[uncle]
+        inner, uncle = leaves, inner
 
 
 def _eliminate(structure: Structure, noise: random.Random) -> Tree:

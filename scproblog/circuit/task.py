@@ -8,7 +8,6 @@ import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints, offsets
 from scproblog.circuit.circuit import ONE
-from scproblog.circuit.conditional import SMALLEST_SAFE_PROBABILITY as SMALLEST_SAFE_PROBABILITY
 from scproblog.circuit.conditional import Conditional
 from scproblog.circuit.diagram import Diagram
 from scproblog.circuit.evaluate import differentiate, evaluate

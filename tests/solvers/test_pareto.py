@@ -1,7 +1,7 @@
 """Pareto DP against enumeration, with the pruning of large problems forced on small ones."""
 
 import pytest
-from support.random_problems import random_network_problem, random_problem, random_storm_problem
+from support.random_problems import random_network_problem, random_problem
 
 from scproblog.context import Cache, Context
 from scproblog.options import Options

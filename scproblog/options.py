@@ -8,7 +8,10 @@ from typing import TypedDict, cast
 
 from scproblog.errors import InputError, unknown_name
 
-SOLVERS = ("auto", "pareto", "bnb", "highs", "scip", "gurobi", "cpsat", "enumerate", "sample")
+SOLVERS = (
+    *("auto", "pareto", "bnb", "parts", "elimination", "junction", "scenarios"),
+    *("highs", "scip", "gurobi", "cpsat", "enumerate", "sample"),
+)
 MINIMIZERS = ("smp", "none", "default")
 
 # Where sampling can take over, compiling gets this share of the time left.

@@ -1,79 +1,192 @@
-"""`--solver auto`: the solver that is predicted to be quickest, then the next if that stalls."""
+"""`--solver auto`: which engines get a turn, in what order, and for how much work.
+
+Those that suit the first circuit open with short turns. The rest of the time goes mostly to the
+one that last improved the bound.
+"""
 
 import math
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from scproblog.circuit.diagram import AutomatonDiagram
-from scproblog.compiler import Layout, screen
-from scproblog.errors import LimitError, UnsupportedError
-from scproblog.pipeline.engines import ENGINES, run_engine
+import numpy as np
+
+from scproblog.arrays import Ints
+from scproblog.circuit.diagram import AutomatonDiagram, Diagram
+from scproblog.compiler import Layout
+from scproblog.errors import LimitError
+from scproblog.pipeline.engines import ENGINES, WORK_PER_SECOND, circuit_for, covers, has_tables
 from scproblog.pipeline.job import ANY_LAYOUT, Job
-from scproblog.solvers import local_search
+from scproblog.pipeline.turns import LOCAL_SEARCH, Turn, Turns
+from scproblog.program.dependencies import depends_on, needed_by
+from scproblog.program.ground import ATOM, GroundProgram
+from scproblog.solvers.decisions import linked_sets
+from scproblog.solvers.enumeration import Enumeration
 
-# Strategies times circuit elements that enumeration gets through in a few hundredths of a second.
-QUICK_ENUMERATION = 3e6
-# Seconds that branch and bound gets at first, besides a multiple of the time to compile.
-BNB_SECONDS = 0.7
-BNB_PER_COMPILE = 0.7
-PARETO_SECONDS, PARETO_CLASSES = 120.0, 4_000
-# With no time limit, an answer without a proof is better than none.
-PATIENCE_SECONDS = 300.0
+# With no time limit, an answer without a proof is better than none. This is about five minutes.
+PATIENCE_WORK = 300e6
+INSTANT, BRIEF, SHORT, LONG = 20e3, 0.7e6, 4e6, 120e6
+# Where the worlds can be written out, the compilers first get about what loading CP-SAT takes.
+QUICK_COMPILE, FEWEST_SCENARIO_CHOICES = 400e3, 16
+PARETO_CLASSES = 4_000
+# Each part costs a fixed amount for each round of prices, which one budget alone does not repay.
+MANY_PARTS = 50
+MOST_MIP_ELEMENTS = 200_000
 
-
-@dataclass(frozen=True)
-class _Attempt:
-    solver: str
-    reason: str
-    seconds: float = math.inf
+_COVERAGE = "it is a coverage problem: no decision gains from being taken with another"
+_NARROW = "the model falls into pieces that meet in few atoms"
+_FORESIGHT = "even knowing some coins beforehand, no other strategy could do better"
+_ONE_PASS = "the circuit stays small with all decisions made first"
+_PARTS = "it has independent parts, which share only constraints"
+_TABLES = "it is an influence diagram"
+_WORLDS = "its coins can fall in few ways"
+_LINEAR = "its linear model is small enough"
 
 
 def solve_automatically(job: Job) -> None:
-    """Raises `LimitError` if the problem cannot be compiled."""
-    stalled: list[str] = []
+    """Raises `LimitError` if no engine can begin, because the problem cannot be compiled."""
     endless = job.options.time_limit is None and not job.options.exact
-    patience = job.deadline.within(PATIENCE_SECONDS if endless else math.inf)
-    for attempt in _attempts(job):
-        if ENGINES[attempt.solver].obstacle(job):
-            continue
-        job.reason = "; ".join([*stalled, attempt.reason])
+    turns = Turns(job, job.deadline.within(work=PATIENCE_WORK if endless else math.inf))
+    turns.take(_Route(job, turns).turns())
+
+
+class _Route:
+    def __init__(self, job: Job, turns: Turns) -> None:
+        self.job, self.record = job, turns
+        self.contenders: list[Turn] = []
+
+    def turns(self) -> Iterator[Turn]:
+        job, spent = self.job, self.job.deadline.spent
+        layouts = ANY_LAYOUT if job.formulation.is_coverage else (Layout.SOLVING, *ANY_LAYOUT)
+        if self._has_few_worlds():
+            try:
+                circuit_for(job, layouts, job.deadline.within(work=QUICK_COMPILE))
+            except LimitError:
+                yield Turn("scenarios", _WORLDS, 3 * SHORT, 0.4)
+            self.contenders.append(Turn("scenarios", _WORLDS))
         try:
-            run_engine(attempt.solver, job, patience.within(attempt.seconds))
-            why = "it made too little progress"
-        except (UnsupportedError, LimitError) as error:
-            why = error.message
-        if job.closed or job.deadline.passed:
+            compiled = circuit_for(job, layouts, job.deadline)
+        except LimitError:
+            if not self.record.has_strategy:
+                raise
+            yield from self._closing(None)
             return
-        if patience.passed:
-            job.deadline = patience
-            job.reason += f"; no proof in {PATIENCE_SECONDS:g} s, so give --time-limit to go on"
-            return
-        stalled.append(f"{attempt.solver} stopped ({why})")
+        self.record.compiled = compiled
+        enumeration = Enumeration(job.formulation.task(compiled))
+        if enumeration.is_quick(INSTANT):
+            yield _enumerating()
+        diagram, constraints = compiled.diagram, len(enumeration.task.other_rows)
+        is_coverage, has_selectors = covers(job, compiled), len(diagram.roots) > len(compiled.roots)
+        # Pareto DP prices a constraint or two on its own, and so does the search for coverage.
+        if constraints > 2 or not (is_coverage or has_selectors):
+            yield from self._for_parts(constraints)
+        if is_coverage:
+            yield from self._for_coverage(diagram, job.deadline.spent - spent)
+        elif has_tables(diagram):
+            yield from self._for_tables(enumeration)
+        elif has_selectors:
+            yield from self._for_recursion(diagram)
+        else:
+            yield from self._for_any(enumeration)
+        if diagram.circuit.size <= MOST_MIP_ELEMENTS:
+            self.contenders += [Turn(name, _LINEAR) for name in ("gurobi", "highs")]
+        yield from self._closing(enumeration)
+
+    def _has_few_worlds(self) -> bool:
+        job = self.job
+        many = len(job.problem.program.choices) >= FEWEST_SCENARIO_CHOICES
+        return many and not job.formulation.is_coverage and not ENGINES["scenarios"].obstacle(job)
+
+    def _for_parts(self, constraints: int) -> Iterator[Turn]:
+        problem = self.job.problem
+        soft = [each.total.literals for each in problem.constraints if not each.hard]
+        wanted = np.concatenate([problem.objective.literals, *soft])
+        count = _part_count(problem.program, self.job.formulation.literals, wanted)
+        if count > 1:
+            if constraints > 1 or count <= MANY_PARTS:
+                yield Turn("parts", _PARTS, 5 * SHORT, 0.5)
+            self.contenders.append(Turn("parts", _PARTS))
+
+    def _for_coverage(self, diagram: Diagram, compile_work: float) -> Iterator[Turn]:
+        yield Turn("bnb", _COVERAGE, BRIEF + 2 * compile_work, 0.5)
+        yield Turn(LOCAL_SEARCH, "", BRIEF / 4, 0.1)
+        counts = diagram.automaton.class_counts if isinstance(diagram, AutomatonDiagram) else [0]
+        if max(counts) <= PARETO_CLASSES:
+            yield Turn("pareto", _NARROW, LONG, 0.7)
+        self.contenders.append(Turn("bnb", _COVERAGE))
+
+    def _for_tables(self, enumeration: Enumeration) -> Iterator[Turn]:
+        if enumeration.work <= BRIEF:
+            yield _enumerating()
+        yield from self._opening(
+            enumeration,
+            Turn("elimination", _TABLES, 0.6 * SHORT, 0.3),
+            Turn("bnb", _FORESIGHT, BRIEF, 0.1),
+            Turn("junction", _TABLES, 2 * SHORT, 0.3),
+        )
+        self.contenders.append(Turn("pareto", _NARROW))
+
+    def _for_recursion(self, diagram: Diagram) -> Iterator[Turn]:
+        """On a network, nothing else comes near the bound of Pareto DP."""
+        if isinstance(diagram, AutomatonDiagram):
+            yield Turn("pareto", _NARROW, share=0.95)
+            yield Turn(LOCAL_SEARCH, "", 4 * SHORT)
+        else:
+            yield Turn("pareto", _NARROW, LONG, 0.5)
+            yield Turn(LOCAL_SEARCH, "", SHORT, 0.3)
+        self.contenders += [Turn("bnb", _FORESIGHT), Turn("pareto", _NARROW)]
+
+    def _for_any(self, enumeration: Enumeration) -> Iterator[Turn]:
+        yield from self._opening(
+            enumeration,
+            Turn("bnb", _FORESIGHT, SHORT, 0.3),
+            Turn("decisions first", _ONE_PASS, SHORT / 2, 0.2),
+            Turn("pareto", _NARROW, SHORT / 2, 0.2),
+        )
+
+    def _opening(self, enumeration: Enumeration, first: Turn, *others: Turn) -> Iterator[Turn]:
+        yield first
+        if enumeration.work <= min(SHORT, self._work_left / 2):
+            yield _enumerating()
+        yield Turn(LOCAL_SEARCH, "", BRIEF, 0.1)
+        yield from others
+        self.contenders += [Turn(each.engine, each.merit) for each in (first, *others)]
+
+    def _closing(self, enumeration: Enumeration | None) -> Iterator[Turn]:
+        """Rounds of ever longer turns. Enumeration gets one only if it can finish."""
+        work = LONG
+        while contenders := self.record.ranked(self.contenders):
+            if enumeration and enumeration.work <= min(work, self._work_left / 2):
+                yield _enumerating()
+            for turn in contenders:
+                alone = self.record.ranked(contenders[contenders.index(turn) :]) == [turn]
+                unbounded = self._work_left == math.inf and len(contenders) > 1
+                yield Turn(
+                    turn.engine, turn.merit, work if unbounded else math.inf, 1 if alone else 0.75
+                )
+            work *= 4
+        if enumeration and enumeration.work <= min(self._work_left, 1000 * LONG):
+            yield _enumerating()
+        yield Turn(LOCAL_SEARCH, "", LONG / 4)
+
+    @property
+    def _work_left(self) -> float:
+        deadline = self.record.deadline
+        return min(deadline.work_left, deadline.remaining * WORK_PER_SECOND)
 
 
-def _attempts(job: Job) -> Iterator[_Attempt]:
-    formulation, started = job.formulation, time.monotonic()
-    count = len(formulation.program.choices)
-    if job.options.may_sample:
-        screen(formulation.program, formulation.literals)
-    layouts = ANY_LAYOUT if formulation.is_coverage or count <= 10 else (Layout.SELECTORS,)
-    compiled = job.compile(layouts, give_up=job.options.may_sample)
-    if 2.0 ** min(count, 100) * (compiled.diagram.circuit.size + count) <= QUICK_ENUMERATION:
-        yield _Attempt("enumerate", "there are few strategies")
-    diagram = compiled.diagram
-    automaton = diagram.automaton if isinstance(diagram, AutomatonDiagram) else None
-    narrow = automaton is None or max(automaton.class_counts) <= PARETO_CLASSES
-    if formulation.is_coverage and narrow:
-        seconds = BNB_SECONDS + BNB_PER_COMPILE * (time.monotonic() - started)
-        yield _Attempt("bnb", "it is a coverage problem", seconds)
-    if narrow or not formulation.is_coverage:
-        share = min(PARETO_SECONDS, job.deadline.remaining * 0.7)
-        yield _Attempt("pareto", "the network is narrow", share)
-    if formulation.is_coverage:
-        yield _Attempt("bnb", "it is a coverage problem")
-    local_search.improve(job.search(compiled), swaps=200)
-    if count > 24:
-        yield _Attempt("gurobi", "a MIP takes any problem")
-        yield _Attempt("highs", "a MIP takes any problem")
-    yield _Attempt("enumerate", "it takes any problem")
+def _enumerating() -> Turn:
+    return Turn("enumerate", "there are few enough strategies to try them all")
+
+
+def _part_count(program: GroundProgram, literals: Ints, wanted: Ints) -> int:
+    """Into how many sets the `wanted` atoms fall, where no literal reads the decisions of two."""
+    decided = depends_on(program, program.choices) & needed_by(program, literals)
+    heads, bodies = (
+        np.repeat(program.rule_head, np.diff(program.rule_start)),
+        abs(program.rule_body),
+    )
+    linked = decided[heads] & decided[bodies]
+    pairs = [np.column_stack((heads[linked], bodies[linked]))]
+    pairs += [program.choices[np.column_stack((g[1:], g[:-1]))] for g in program.choice_groups]
+    part = linked_sets(program.node_count, *np.vstack(pairs).T)
+    nodes = np.abs(wanted)
+    return len(np.unique(part[nodes[decided[nodes] & (program.kind[nodes] == ATOM)]]))

@@ -1,23 +1,38 @@
-"""The table of engines: the ways to search for a problem's best strategy."""
+"""The table of engines: the ways to search for a problem's best strategy.
 
+Most problems need one of them, so each is imported when it is first run.
+"""
+
+import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
 
 from scproblog.circuit.circuit import ONE
+from scproblog.circuit.diagram import AutomatonDiagram, Diagram, Sdd
 from scproblog.clock import Deadline
 from scproblog.compiler import Layout
 from scproblog.errors import LimitError, UnsupportedError
+from scproblog.events import Stage
 from scproblog.options import Options
+from scproblog.pipeline.compiling import compile_formulas
+from scproblog.pipeline.formulation import FormulaRoots
 from scproblog.pipeline.job import ANY_LAYOUT, Job
 from scproblog.pipeline.ratio import solve_ratio
-from scproblog.solvers import branch_and_bound, clairvoyant, enumeration, local_search, pareto
-from scproblog.solvers.search import Search
+from scproblog.solvers import branch_and_bound, local_search
+from scproblog.solvers.search import Search, UnresolvedError
 
-# What branch and bound may spend on a proof that is too fine for the MIP solver that was named.
+Solver = Callable[[Search], None]
+
+WORK_PER_SECOND = 1e6
+# What branch and bound may spend on a proof that is too fine for the solver that was named.
 FINISHING_WORK = 20e6
+# What may be spent, even after the deadline, on using up a budget that an unproved strategy leaves.
+TOPPING_UP_WORK = 50_000
 _MINIMIZED = {"smp": Layout.SMP, "none": Layout.PATH, "default": Layout.LIBRARY}
+_ORDERED = Layout.ORDERED, Layout.DECISIONS_FIRST, Layout.PATH
 
 
 @dataclass(frozen=True)
@@ -25,10 +40,12 @@ class Engine:
     """`run` improves the job's strategy and bound until they meet or the deadline passes.
 
     `obstacle` says why the engine cannot take the job's problem, if that shows without compiling.
+    `solver` is the name that results give, if that is not its own.
     """
 
     run: Callable[[Job, Deadline], None]
     obstacle: Callable[[Job], str | None] = lambda job: None
+    solver: str = ""
 
 
 def run_engine(name: str, job: Job, deadline: Deadline) -> None:
@@ -36,54 +53,120 @@ def run_engine(name: str, job: Job, deadline: Deadline) -> None:
     engine = ENGINES[name]
     if obstacle := engine.obstacle(job):
         raise UnsupportedError(obstacle)
-    job.solver = name
-    engine.run(job, deadline)
+    job.solver = engine.solver or name
+    if job.options.solver == "auto":
+        return engine.run(job, deadline)
+    job.reason = f"{name} had no proof yet; a longer --time-limit or --solver auto may give one"
+    try:
+        engine.run(job, deadline)
+        job.reason = "" if job.closed else job.reason
+    except UnresolvedError as error:
+        job.reason = f"{name} gave no proof, as {error.message}; --solver auto may give one"
+        with suppress(LimitError, UnsupportedError):
+            _branch_and_bound(job, deadline.within(work=FINISHING_WORK))
+        if job.closed:
+            job.reason = f"the proof is by bnb, since for {name} {error.message}"
 
 
 def mip_layouts(options: Options) -> tuple[Layout, ...]:
     return (_MINIMIZED[options.minimize],)
 
 
-def _on_circuit(
-    solver: Callable[[Search], None],
-    layouts: tuple[Layout, ...],
+def circuit_for(job: Job, layouts: tuple[Layout, ...], deadline: Deadline) -> FormulaRoots:
+    """A share of the time becomes one of work, which a compiler can overrun without harm."""
+    seconds = deadline.remaining if deadline.moment < job.deadline.moment else math.inf
+    share = job.deadline.within(work=min(deadline.work_left, seconds * WORK_PER_SECOND))
+    context, formulas = replace(job.context, deadline=share), job.formulation.formulas
+    return compile_formulas(job.problem.program, formulas, layouts, context, job.options.may_sample)
+
+
+def has_tables(diagram: Diagram) -> bool:
+    """Of what the compiler gives, without loading its tables to ask."""
+    return not isinstance(diagram, Sdd | AutomatonDiagram)
+
+
+def covers(job: Job, compiled: FormulaRoots) -> bool:
+    """Whether the solvers for coverage can take the problem on this circuit."""
+    if has_tables(diagram := compiled.diagram):
+        from scproblog.compiler.tables import TableDiagram
+
+        if isinstance(diagram, TableDiagram) and not diagram.takes_partial_strategies:
+            return False
+    return job.formulation.is_coverage and branch_and_bound.applies(job.formulation.task(compiled))
+
+
+def search_on(
     job: Job,
+    compiled: FormulaRoots,
+    solver: Solver,
     deadline: Deadline,
-    *,
-    swaps: int = 0,
+    swaps: int | None = 0,
     takes_ratios: bool = False,
 ) -> None:
-    """Run a solver on a diagram in one of the layouts, after `swaps` steps of local search."""
+    """Run a solver, after local search with so many `swaps` unless that is None."""
 
     def solve(plain: Search) -> None:
-        local_search.improve(plain, swaps)
+        if swaps is not None:
+            local_search.improve(plain, swaps)
         if not plain.closed:
             solver(plain)
 
-    search = job.search(job.compile(layouts, give_up=job.options.solver == "auto"))
+    search = job.search(compiled)
     search.deadline = deadline
     search.tighten(search.task.objective.extremes[1])
     if search.task.given == ONE or takes_ratios:
         solve(search)
     else:
         solve_ratio(solve, search)
+    if search.best is not None and search.bound - search.value > Options.gap * search.scale:
+        search.deadline = Deadline().within(work=TOPPING_UP_WORK)
+        local_search.repair(search, search.best, swaps=0)
+
+
+def _solver(module: str) -> Solver:
+    return lambda search: import_module(f"scproblog.solvers.{module}").solve(search)
+
+
+def _on_circuit(
+    module: str, *layouts: Layout, swaps: int | None = 0, takes_ratios: bool = False
+) -> Callable[[Job, Deadline], None]:
+    def run(job: Job, deadline: Deadline) -> None:
+        compiled = circuit_for(job, layouts, deadline)
+        search_on(job, compiled, _solver(module), deadline, swaps, takes_ratios)
+
+    return run
+
+
+def _branch_and_bound(job: Job, deadline: Deadline) -> None:
+    if job.formulation.is_coverage and covers(job, any_ := circuit_for(job, ANY_LAYOUT, deadline)):
+        search_on(job, any_, branch_and_bound.solve, deadline)
+    else:
+        _on_circuit("clairvoyant", *_ORDERED)(job, deadline)
+
+
+def _scenarios(job: Job, deadline: Deadline) -> None:
+    from scproblog.solvers import scenarios
+
+    job.emit(Stage("compile"))
+    formulas = job.formulation.formulas
+    diagram = scenarios.expand(job.problem.program, formulas, deadline)
+    compiled = FormulaRoots(diagram, dict(zip(formulas, diagram.roots.tolist(), strict=True)))
+    search_on(job, compiled, scenarios.solve, deadline, swaps=None)
+
+
+def _scenario_obstacle(job: Job) -> str | None:
+    from scproblog.solvers import scenarios
+
+    cause = scenarios.obstacle(job.problem.program, job.formulation.literals)
+    return cause and f"scenarios cannot take this program, as {cause}; use --solver auto"
 
 
 def _mip(name: str) -> Engine:
     def run(job: Job, deadline: Deadline) -> None:
         from scproblog.solvers import mip
 
-        try:
-            _on_circuit(
-                partial(mip.solve, name), mip_layouts(job.options), job, deadline, swaps=200
-            )
-        except mip.UnresolvedError as error:
-            if job.options.solver == "auto":
-                raise
-            with suppress(LimitError, UnsupportedError):
-                _branch_and_bound(job, deadline.within(work=FINISHING_WORK))
-            ending = "bnb gave the proof" if job.closed else "--solver auto may give one"
-            job.reason = f"{name} gave no proof, as {error.message}; {ending}"
+        compiled = circuit_for(job, mip_layouts(job.options), deadline)
+        search_on(job, compiled, partial(mip.solve, name), deadline, swaps=200)
 
     def obstacle(job: Job) -> str | None:
         from scproblog.solvers import mip
@@ -93,26 +176,14 @@ def _mip(name: str) -> Engine:
     return Engine(run, obstacle)
 
 
-def _branch_and_bound(job: Job, deadline: Deadline) -> None:
-    if job.formulation.is_coverage:
-        compiled = job.compile(ANY_LAYOUT, give_up=job.options.solver == "auto")
-        if branch_and_bound.applies(job.formulation.task(compiled)):
-            return _on_circuit(branch_and_bound.solve, ANY_LAYOUT, job, deadline)
-    return _on_circuit(clairvoyant.solve, (Layout.PATH,), job, deadline)
-
-
-def _parts(job: Job, deadline: Deadline) -> None:
-    from scproblog.solvers import parts
-
-    _on_circuit(parts.solve, (Layout.PATH,), job, deadline, swaps=30)
-
-
 ENGINES: dict[str, Engine] = {
-    "enumerate": Engine(
-        partial(_on_circuit, enumeration.solve, (Layout.FREE, *ANY_LAYOUT), takes_ratios=True)
-    ),
+    "enumerate": Engine(_on_circuit("enumeration", Layout.FREE, *ANY_LAYOUT, takes_ratios=True)),
     "bnb": Engine(_branch_and_bound),
-    "parts": Engine(_parts),
-    "pareto": Engine(partial(_on_circuit, pareto.solve, (Layout.SELECTORS,))),
+    "decisions first": Engine(_on_circuit("clairvoyant", Layout.DECISIONS_FIRST), solver="bnb"),
+    "pareto": Engine(_on_circuit("pareto", Layout.SELECTORS)),
+    "parts": Engine(_on_circuit("parts", *_ORDERED, swaps=10)),
+    "elimination": Engine(_on_circuit("policies.elimination", Layout.TABLES)),
+    "junction": Engine(_on_circuit("policies.junction_mip", Layout.TABLES, swaps=30)),
+    "scenarios": Engine(_scenarios, _scenario_obstacle),
     **{name: _mip(name) for name in ("highs", "scip", "gurobi", "cpsat")},
 }

@@ -1,50 +1,92 @@
-"""What `auto` chooses, and what it does when a solver stalls."""
+"""What `auto` chooses, what it does when a solver stalls, and what it says of that."""
+
+from dataclasses import replace
 
 import pytest
+from support.plants import random_plant, suppliers
 from support.random_problems import random_coverage_problem, random_network_problem
 
 from scproblog.context import Context
+from scproblog.errors import LimitError
 from scproblog.options import Options
 from scproblog.outcome import Status, Stop
-from scproblog.pipeline import auto
-from scproblog.pipeline.engines import ENGINES, Engine
+from scproblog.pipeline import auto, engines
 from scproblog.pipeline.requests import Solve
+from scproblog.program.builder import ProgramBuilder
+from scproblog.program.problem import Problem, WeightedSum
+from scproblog.solvers import pareto
 from scproblog.solvers.search import StalledError
 
-COVERAGE = random_coverage_problem(4, people=16, arcs=20)
-GENERAL = random_network_problem(1, nodes=12, edges=16)
+COVERAGE = random_coverage_problem(5, people=24, arcs=26)
+NETWORK = random_network_problem(1, nodes=12, edges=16)
 
 
 def solve(problem, **options):
     return Solve(problem).run(Context(Options(**options)))
 
 
+def stall(*arguments):
+    raise StalledError("too many partial strategies are left; try another")
+
+
 @pytest.mark.parametrize(
-    ("problem", "solver"),
-    [(random_coverage_problem(0), "enumerate"), (COVERAGE, "bnb"), (GENERAL, "pareto")],
+    ("problem", "solver", "word"),
+    [
+        (random_coverage_problem(0), "enumerate", "few"),
+        (COVERAGE, "bnb", "coverage"),
+        (NETWORK, "pareto", "pieces"),
+        (suppliers(20), "bnb", "knowing"),
+        (replace(random_plant(0, machines=6), constraints=()), "parts", "independent"),
+    ],
 )
-def test_the_choice_is_explained(problem, solver):
+def test_the_choice_is_explained(problem, solver, word, monkeypatch):
+    monkeypatch.setattr(auto, "INSTANT", auto.INSTANT if solver == "enumerate" else 0)
     outcome = solve(problem)
     assert (outcome.status, outcome.solver) == (Status.OPTIMAL, solver)
-    assert outcome.reason
+    assert word in outcome.reason
 
 
 def test_the_next_solver_takes_over_from_one_that_stalls(monkeypatch):
-    expected = solve(GENERAL).objective
-
-    def stall(job, deadline):
-        raise StalledError("too many partial strategies are left")
-
-    monkeypatch.setitem(ENGINES, "pareto", Engine(stall))
-    outcome = solve(GENERAL)
+    expected = solve(NETWORK).objective
+    monkeypatch.setattr(auto, "INSTANT", 0)
+    monkeypatch.setattr(pareto, "solve", stall)
+    outcome = solve(NETWORK)
     assert outcome.status is Status.OPTIMAL
     assert outcome.objective == pytest.approx(expected)
     assert outcome.reason.startswith("pareto stopped (too many partial strategies are left)")
 
 
 def test_without_a_time_limit_only_exact_searches_without_end(monkeypatch):
-    monkeypatch.setattr(auto, "PATIENCE_SECONDS", 0.0)
-    outcome = solve(COVERAGE)
-    assert outcome.status is not Status.OPTIMAL and outcome.stop is Stop.TIME_LIMIT
-    assert "--time-limit" in outcome.reason
-    assert solve(COVERAGE, exact=True).status is Status.OPTIMAL
+    monkeypatch.setattr(auto, "PATIENCE_WORK", 30_000)
+    problem = suppliers(24)
+    outcome, again = solve(problem), solve(problem)
+    assert (outcome.status, outcome.stop) == (Status.FEASIBLE, Stop.TIME_LIMIT)
+    assert "no proof" in outcome.reason and "--time-limit" in outcome.reason
+    assert (outcome.objective, outcome.bound) == (again.objective, again.bound)
+    assert solve(problem, exact=True).status is Status.OPTIMAL
+
+
+def test_it_does_not_end_on_an_enumeration_that_cannot_finish(monkeypatch):
+    for name in engines.ENGINES.keys() - {"enumerate"}:
+        monkeypatch.setitem(engines.ENGINES, name, engines.Engine(stall))
+    monkeypatch.setattr(auto, "LONG", 100_000)
+    monkeypatch.setattr(auto, "BRIEF", 20_000)
+    outcome = solve(suppliers(44), exact=True)
+    assert (outcome.status, outcome.stop) == (Status.FEASIBLE, Stop.FINISHED)
+    assert "no solver can go on" in outcome.reason
+
+
+def test_few_worlds_need_no_compiler(monkeypatch):
+    def refuse(*arguments):
+        raise LimitError("too large")
+
+    monkeypatch.setattr(auto, "circuit_for", refuse)
+    builder = ProgramBuilder()
+    keys, lucky = [builder.choice(f"key({i})") for i in range(20)], builder.coin(0.25)
+    opens = builder.define([[*keys[::2], *(-key for key in keys[1::2]), lucky]])
+    outcome = solve(Problem(builder.build(), WeightedSum.of([(opens, 1)])))
+    assert (outcome.status, outcome.solver, outcome.objective) == (
+        Status.OPTIMAL,
+        "scenarios",
+        0.25,
+    )

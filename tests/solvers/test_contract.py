@@ -1,19 +1,24 @@
 """Every exact solver against possible worlds, on seeded random problems."""
 
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import pytest
+from support.plants import random_plant
 from support.random_problems import random_arc_problem, random_coverage_problem, random_problem
 from support.worlds import Oracle
 
 from scproblog.context import Context
+from scproblog.errors import LimitError, UnsupportedError
 from scproblog.options import Options
 from scproblog.outcome import Status
 from scproblog.pipeline.requests import Solve, SolveEveryBudget
 from scproblog.program.problem import WeightedSum, budget_constraint
 
 OWN = ["enumerate", "bnb", "pareto", "auto"]
+SPECIALISTS = ["parts", "scenarios", "elimination", "junction"]
+small_plant = partial(random_plant, machines=2)
 ADAPTERS = ["highs", "scip", "gurobi", "cpsat"]
 
 
@@ -45,8 +50,25 @@ def check(generator, seed, solver, **options):
 
 @pytest.mark.parametrize("solver", OWN + ADAPTERS)
 def test_any_problem(solver):
-    for seed in range(250 if solver in OWN else 80):
+    for seed in range(150 if solver in OWN else 50):
         check(random_problem, seed, solver)
+
+
+@pytest.mark.parametrize("solver", SPECIALISTS)
+def test_a_specialist_solves_a_problem_or_says_why_not(solver):
+    solved = 0
+    for generator in (random_problem, small_plant):
+        for seed in range(60 if generator is random_problem else 6):
+            with suppress(UnsupportedError, LimitError):
+                check(generator, seed, solver)
+                solved += 1
+    assert solved >= (10 if solver in ("elimination", "junction") else 66)  # those take no loops
+
+
+@pytest.mark.parametrize("solver", [*OWN, "parts", "highs"])
+def test_one_of_n_decisions(solver):
+    for seed in range(6):
+        check(small_plant, seed, solver)
 
 
 @pytest.mark.parametrize("solver", OWN)

@@ -4,7 +4,7 @@ import math
 from functools import cache, partial
 
 import pytest
-from support.plants import random_plant
+from support.plants import random_plant, suppliers
 from support.random_problems import random_network_problem, random_problem
 from support.tasks import best_value, every_strategy, task_of
 
@@ -12,7 +12,6 @@ from scproblog.clock import Deadline
 from scproblog.compiler import Layout
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.problem import Constraint, Problem, WeightedSum
-from scproblog.program.sums import expand_sums
 from scproblog.solvers import clairvoyant, enumeration, parts
 from scproblog.solvers.clairvoyant import process
 from scproblog.solvers.enumeration import Enumeration
@@ -88,22 +87,10 @@ def test_machines_are_parts_although_they_share_the_weather():
     assert counts >= {1, 3}  # one where the outage of the whole plant counts
 
 
-def suppliers(count):
-    """The cheapest suppliers who deliver a third of all that there is, 95 times in 100."""
-    builder, amounts = ProgramBuilder(), [7 + 13 * index % 31 for index in range(count)]
-    orders = [builder.choice(f"buy({index})") for index in range(count)]
-    delivers = [builder.define([[buy, builder.coin(0.8 + buy % 7 / 40)]]) for buy in orders]
-    enough = builder.at_least(delivers, amounts, sum(amounts) // 3)
-    costs = WeightedSum.of((buy, size + buy % 5) for buy, size in zip(orders, amounts, strict=True))
-    chance = Constraint("enough", WeightedSum.of([(enough, 1)]), lower=0.95)
-    return Problem(expand_sums(builder.build()), costs, False, (chance,))
-
-
 def test_a_stopped_search_has_a_bound_worth_having():
-    task = task_of(suppliers(22), Layout.PATH)
-    whole, stopped = Search(task), Search(task, deadline=Deadline().within(work=1))
+    task = task_of(suppliers(22), Layout.ORDERED)
+    whole, stopped = Search(task), Search(task, deadline=Deadline().within(work=40_000))
     clairvoyant.solve(whole)
-    stopped.deadline = Deadline().within(work=40_000)
     clairvoyant.solve(stopped)
     assert whole.closed
     assert whole.value <= stopped.bound <= 0.9 * whole.value

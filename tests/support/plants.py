@@ -1,4 +1,4 @@
-"""Seeded plants: machines with levels of upkeep, which share a crew, a budget and the weather."""
+"""Planners' models: machines that share a crew, a budget and the weather; and suppliers."""
 
 import random
 
@@ -43,3 +43,14 @@ def random_plant(seed, machines=3, rare=False):
     objective = rng.choice([losses, costs, losses + costs, losses + costs, [(outage, 1)]])
     constraints = tuple(rng.sample(pool, rng.randint(1, 3)))
     return Problem(program, WeightedSum.of(objective), False, constraints)
+
+
+def suppliers(count):
+    """The cheapest suppliers who deliver a third of all that there is, 95 times in 100."""
+    builder, amounts = ProgramBuilder(), [7 + 13 * index % 31 for index in range(count)]
+    orders = [builder.choice(f"buy({index})") for index in range(count)]
+    delivers = [builder.define([[buy, builder.coin(0.8 + buy % 7 / 40)]]) for buy in orders]
+    enough = builder.at_least(delivers, amounts, sum(amounts) // 3)
+    costs = WeightedSum.of((buy, size + buy % 5) for buy, size in zip(orders, amounts, strict=True))
+    chance = Constraint("enough", WeightedSum.of([(enough, 1)]), lower=0.95)
+    return Problem(builder.build(), costs, False, (chance,))

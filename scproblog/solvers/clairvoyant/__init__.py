@@ -5,6 +5,7 @@ first way down ends at the optimum.
 """
 
 import math
+from itertools import count
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from scproblog.circuit.task import Task
 from scproblog.clock import Deadline
 from scproblog.solvers import local_search
 from scproblog.solvers.clairvoyant.descent import Descent
-from scproblog.solvers.clairvoyant.ordered import OrderedDiagram, is_ordered
+from scproblog.solvers.clairvoyant.ordered import DiagramPath, is_ordered
 from scproblog.solvers.clairvoyant.process import DecisionProcess
 from scproblog.solvers.clairvoyant.tables import Goals, Tables, with_surrogate
 from scproblog.solvers.decisions import Decisions
@@ -28,10 +29,10 @@ SMALL_TABLES, SMALL_WORK, LARGE_TABLES = 1_000_000, 100_000, 24_000_000
 TURN_WORK, PROOF_TURNS = 20_000, 4
 
 
-def ordered_sums(task: Task) -> tuple[OrderedDiagram, Sums]:
+def ordered_sums(task: Task) -> tuple[DiagramPath, Sums]:
     assert isinstance(task.diagram, Sdd)
     decisions = Decisions.of(task, across_variables=False)
-    return OrderedDiagram(task.diagram, decisions), Sums.of(task, decisions)
+    return DiagramPath(task.diagram, decisions), Sums.of(task, decisions)
 
 
 def solve(search: Search) -> None:
@@ -66,7 +67,11 @@ class _Turns:
     def run(self, deadline: Deadline) -> None:
         search, proof = self.search, self._descent(-math.inf)
         probe: Descent | None = None
-        while not search.closed and not deadline.passed:
+        for number in count(1):
+            if search.closed or deadline.passed:
+                return
+            if number > 1 and number.bit_count() == 1:
+                self._search_locally(number, deadline.within(work=number * TURN_WORK / 2))
             self._follow(proof, deadline.within(work=PROOF_TURNS * TURN_WORK))
             turn = deadline.within(work=TURN_WORK)
             while not search.closed and not turn.passed:
@@ -75,6 +80,13 @@ class _Turns:
                 if probe.sought <= self.sums.sought(search):
                     break
                 self._follow(probe, turn)
+
+    def _search_locally(self, seed: int, deadline: Deadline) -> None:
+        """A descent is slow to leave its first choices, which local search can mend."""
+        search = self.search
+        whole, search.deadline = search.deadline, deadline
+        local_search.iterate(search, seed)
+        search.deadline = whole
 
     def _descent(self, sought: float) -> Descent:
         self.search.deadline.spend(100 + self.tables.process.size / 300)

@@ -25,7 +25,7 @@ class Descent:
 
     def __init__(self, tables: Tables, needless: Bools, sought: float) -> None:
         self.tables, self.sought, self.finished = tables, sought, False
-        self.steps = 0
+        self.steps, self._last_steps = 0, 10 * len(tables.process.levels)
         process, goals = tables.process, tables.goals
         levels, first_state, *edges, rewards, inert = process.flat
         rewarded = np.append(
@@ -71,10 +71,9 @@ class Descent:
             most = min(max(self.steps, FIRST_SLICE), LONGEST_SLICE)
             most = int(min(most, deadline.work_left * STEPS_PER_WORK + 1))
             floors = self.tables.goals.floors_for(self.sought)
-            descend = _descend.for_steps(0)
+            descend = _descend.for_steps(self._last_steps)  # the best guess at the next
             depth, steps = descend(*self._fixed, self._state, floors, float(self.sought), most)
-            Kernel.pays_off(steps)
-            self.steps += steps
+            self.steps, self._last_steps = self.steps + steps, steps
             deadline.spend(20 + steps / STEPS_PER_WORK)
             self.finished = depth < 0
             if depth == len(self._path):

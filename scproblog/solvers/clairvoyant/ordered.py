@@ -23,7 +23,7 @@ def is_ordered(diagram: Diagram) -> bool:
     return True
 
 
-class OrderedDiagram:
+class DiagramPath:
     """`decisions` must each lie within one variable."""
 
     def __init__(self, sdd: Sdd, decisions: Decisions) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from scproblog.arrays import Bools, Floats, Ints, distinct_rows, offsets
 from scproblog.circuit.circuit import ZERO
 from scproblog.clock import Deadline
-from scproblog.solvers.clairvoyant.ordered import CHANCE, DONE, OrderedDiagram
+from scproblog.solvers.clairvoyant.ordered import CHANCE, DONE, DiagramPath
 from scproblog.solvers.decisions import Decisions
 from scproblog.solvers.search import StalledError
 from scproblog.solvers.sums import Sums
@@ -65,7 +65,7 @@ class DecisionProcess:
 
     @classmethod
     def of(
-        cls, diagram: OrderedDiagram, sums: Sums, decisions: Ints, deadline: Deadline
+        cls, diagram: DiagramPath, sums: Sums, decisions: Ints, deadline: Deadline
     ) -> "DecisionProcess":
         """The process of the sums' roots, which must read no other decisions than those given.
 
@@ -130,7 +130,7 @@ class _Builder:
     """A state is a row of nodes. Column c pays each sum its probability times `weights[c]`."""
 
     def __init__(
-        self, diagram: OrderedDiagram, weights: Floats, most_nodes: int, deadline: Deadline
+        self, diagram: DiagramPath, weights: Floats, most_nodes: int, deadline: Deadline
     ) -> None:
         self.diagram, self.weights, self.deadline = diagram, weights, deadline
         self.nodes_left = most_nodes

@@ -10,10 +10,10 @@ from scproblog.circuit.task import Task
 from scproblog.errors import UnsupportedError
 from scproblog.events import Stage
 from scproblog.solvers.mip.call import Adapter, MipCall
-from scproblog.solvers.mip.driver import MARGIN, UnresolvedError, prove
+from scproblog.solvers.mip.driver import MARGIN, prove
 from scproblog.solvers.search import Search
 
-__all__ = ["MipCall", "UnresolvedError", "maximize", "solve", "solve_model", "unavailable"]
+__all__ = ["MipCall", "maximize", "solve", "solve_model", "unavailable"]
 
 _PACKAGES = {"gurobi": "gurobipy", "scip": "ortools", "highs": "highspy", "cpsat": "ortools"}
 

@@ -6,6 +6,7 @@ solution: no strategy is lost, and a bound stays a bound.
 
 import math
 import threading
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -74,22 +75,32 @@ class _FixedPoint:
         self.native.add_linear_constraint(rounded.total, low, high)
 
 
-class _Listener(cp_model.CpSolverSolutionCallback):
-    def __init__(self, call: MipCall, columns: list[cp_model.IntVar]) -> None:
+class Listener(cp_model.CpSolverSolutionCallback):
+    """Passes on the columns of each solution, and each bound. `bounded` says whether to stop."""
+
+    def __init__(
+        self,
+        columns: list[cp_model.IntVar],
+        found: Callable[[list[int]], None],
+        bounded: Callable[[float], bool],
+    ) -> None:
         super().__init__()
-        self._call, self._columns = call, columns
+        self._columns, self._found, self.bounded = columns, found, bounded
         self.failures: list[BaseException] = []
 
     def on_solution_callback(self) -> None:
+        stop = True
         with kept_in(self.failures):
-            self._call.found([self.value(column) for column in self._columns])
-        if self.failures:
+            self._found([self.value(column) for column in self._columns])
+            stop = self.bounded(self.best_objective_bound)
+        if stop:
             self.stop_search()
 
 
 def maximize(call: MipCall) -> float:
     fixed = _FixedPoint(call.model)
-    objective = fixed.rounded({c: cost for c, cost in enumerate(call.model.costs.tolist()) if cost})
+    costs = {column: cost for column, cost in enumerate(call.model.costs.tolist()) if cost}
+    objective = fixed.rounded(costs)
     fixed.require(objective, call.cutoff)
     fixed.native.maximize(objective.total)
 
@@ -102,32 +113,23 @@ def maximize(call: MipCall) -> float:
     def real(bound: float) -> float:
         return (bound + objective.error) / objective.scale
 
-    listener = _Listener(call, fixed.columns)
-
-    def listen(bound: float) -> None:
-        with kept_in(listener.failures):
-            if call.bounded(real(bound)):
-                solver.stop_search()
-        if listener.failures:
-            solver.stop_search()
-
-    solver.best_bound_callback = listen
-    status = solve_within(solver, fixed.native, listener, call.deadline)
-    if listener.failures:
-        raise listener.failures[0]
-    if status == cp_model.INFEASIBLE:
-        return -math.inf
-    sound = status in (cp_model.OPTIMAL, cp_model.FEASIBLE)
-    return real(solver.best_objective_bound) if sound else math.inf
+    listener = Listener(fixed.columns, call.found, lambda bound: call.bounded(real(bound)))
+    return real(solve_within(solver, fixed.native, listener, call.deadline))
 
 
 def solve_within(
-    solver: cp_model.CpSolver,
-    native: cp_model.CpModel,
-    listener: cp_model.CpSolverSolutionCallback,
-    deadline: Deadline,
-) -> cp_model.CpSolverStatus:
-    """On one thread, so that the same work gives the same answer."""
+    solver: cp_model.CpSolver, native: cp_model.CpModel, listener: Listener, deadline: Deadline
+) -> float:
+    """The last bound. On one thread, so that the same work gives the same answer."""
+
+    def on_bound(bound: float) -> None:
+        stop = True
+        with kept_in(listener.failures):
+            stop = listener.bounded(bound)
+        if stop:
+            solver.stop_search()
+
+    solver.best_bound_callback = on_bound
     solver.parameters.catch_sigint_signal = False
     solver.parameters.num_workers = 1
     solver.parameters.max_deterministic_time = deadline.work_left / WORK_PER_UNIT
@@ -139,5 +141,10 @@ def solve_within(
         status = solver.solve(native, listener)
     finally:
         timer.cancel()
-    deadline.spend(solver.deterministic_time * WORK_PER_UNIT)
-    return status
+    deadline.spend(solver.response_proto.deterministic_time * WORK_PER_UNIT)
+    if listener.failures:
+        raise listener.failures[0]
+    if status == cp_model.INFEASIBLE:
+        return -math.inf
+    sound = status in (cp_model.OPTIMAL, cp_model.FEASIBLE)
+    return solver.best_objective_bound if sound else math.inf

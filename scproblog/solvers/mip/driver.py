@@ -7,25 +7,24 @@ from dataclasses import replace
 import numpy as np
 
 from scproblog.arrays import Bools, Floats
+from scproblog.circuit.task import Task
 from scproblog.linear import LinearModel
 from scproblog.linear.model import Range, power_of_two
 from scproblog.solvers.mip.call import TOLERANCE, Adapter, MipCall
-from scproblog.solvers.search import Search, StalledError
+from scproblog.solvers.search import Search, UnresolvedError
 
 # Solvers have absolute tolerances on the objective, so its costs are made to add up to about this.
 OBJECTIVE_SIZE = 1e4
-# Coefficients near a solver's tolerance are dropped by it, in either direction.
-NEGLIGIBLE = 10 * TOLERANCE
+# Coefficients near a solver's tolerance mislead it, or are dropped in either direction.
+NEGLIGIBLE = 100 * TOLERANCE
 # Presolve divides by coefficients, so with one below this its tolerances can lose the optimum.
 DELICATE = 1e-4
+# Where the probabilities or one sum's weights also span more than this, no solver's bound is safe.
+WIDEST_SPAN = 1e6
 # Solvers round to their tolerance, and lose solutions that lie closer than this to a row's bound.
 MARGIN = 4 * TOLERANCE
 # After so many calls in a row that find nothing better, the solver cannot see the difference.
 MOST_FRUITLESS_CALLS = 8
-
-
-class UnresolvedError(StalledError):
-    """What is left to prove lies within the solver's tolerances."""
 
 
 def prove(search: Search, model: LinearModel, adapter: Adapter) -> None:
@@ -55,6 +54,7 @@ class _Driver:
         rows = [_tamed(row) for row in model.rows]
         self.model = replace(model, costs=model.costs / self.unit, offset=0.0, rows=rows)
         self.presolve = all(abs(v) >= DELICATE for row in model.rows for v in row.terms.values())
+        self.trusted = self.presolve or model.integer.all() or _span(search.task) <= WIDEST_SPAN
         mentioned = [*np.flatnonzero(model.costs), *(c for row in model.rows for c in row.terms)]
         self.relevant = np.isin(np.arange(search.task.choice_count), mentioned)
         self.cuts: dict[bytes, Range] = {}
@@ -69,7 +69,11 @@ class _Driver:
                 raise UnresolvedError("its tolerances cannot tell the best strategies apart")
             value, cuts = search.value, len(self.cuts)
             self._bounded(adapter(self._next_call()))
-            if len(self.cuts) == cuts and not search.closed and not search.deadline.passed:
+            if search.closed or search.deadline.passed:
+                return
+            if not self.trusted:
+                raise UnresolvedError("the numbers span too many orders of magnitude")
+            if len(self.cuts) == cuts:
                 raise UnresolvedError("it stopped with neither a strategy nor a proof")
             fruitless = 0 if search.value > value else fruitless + 1
 
@@ -100,8 +104,16 @@ class _Driver:
 
     def _bounded(self, bound: float) -> bool:
         search, bound = self.search, bound * self.unit + self.offset
-        search.tighten(bound + self.doubt if bound > self.floor else search.cutoff)
+        if self.trusted:
+            search.tighten(bound + self.doubt if bound > self.floor else search.cutoff)
         return search.closed
+
+
+def _span(task: Task) -> float:
+    """The largest ratio among the probabilities, or among the weights of a sum."""
+    sets = [np.concatenate([[1.0], *(each.table.ravel() for each in task.diagram.variables)])]
+    sets += [np.abs(np.append(row.weights, row.costs)) for row in (task.objective, *task.rows)]
+    return max(sizes.max() / sizes[sizes > 0].min() for sizes in sets if sizes.any())
 
 
 def _tamed(row: Range) -> Range:

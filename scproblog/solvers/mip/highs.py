@@ -10,6 +10,7 @@ from scproblog.errors import UnsupportedError
 from scproblog.linear import LinearModel
 from scproblog.solvers.mip.call import TOLERANCE, MipCall, kept_in
 
+ROUND_NODES = 15  # a round of cuts at the root takes about as long as so many nodes
 _Status = highspy.HighsModelStatus
 _HEURISTICS = ("feasibility_jump", "rins", "rens", "root_reduced_cost")
 
@@ -66,7 +67,7 @@ class _Listener:
             event.data_out.mip_node_count - self.nodes,
             event.data_out.mip_node_count,
         )
-        work, stop = max(nodes, 0.5) * self.call.node_work, False
+        work, stop = (nodes or (0.5 if self.nodes else ROUND_NODES)) * self.call.node_work, False
         with kept_in(self.failures):
             stop = self.call.should_stop(-event.data_out.mip_dual_bound, work)
         event.interrupt(stop or bool(self.failures))

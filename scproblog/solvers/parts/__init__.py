@@ -11,12 +11,11 @@ from contextlib import suppress
 import numpy as np
 
 from scproblog.arrays import Floats
-from scproblog.solvers import local_search, mip
-from scproblog.solvers.clairvoyant import ordered_sums
+from scproblog.solvers import clairvoyant, local_search, mip
 from scproblog.solvers.parts.master import Master
 from scproblog.solvers.parts.plans import Part
 from scproblog.solvers.parts.splitting import Split
-from scproblog.solvers.search import Search, StalledError
+from scproblog.solvers.search import Search, StalledError, UnresolvedError
 from scproblog.solvers.sums import OBJECTIVE
 
 __all__ = ["Split", "solve"]
@@ -29,7 +28,10 @@ FIRST_MARGIN, MOST_PLANS = 1 / 8, 40_000
 
 def solve(search: Search) -> None:
     """Needs a diagram that `is_ordered`, and no division by evidence."""
-    diagram, sums = ordered_sums(search.task)
+    if search.task.possible:  # evidence on decisions makes one part of all
+        clairvoyant.solve(search)
+        return
+    diagram, sums = clairvoyant.ordered_sums(search.task)
     split = Split.of(search.task.diagram, sums)
     parts = [Part(diagram, split, index, search.deadline) for index in range(split.count)]
     search.sizes["parts"] = len(parts)
@@ -106,7 +108,7 @@ class _Coordinator:
                 search.offer(self.sums.decisions.strategy(options))
 
         inner.on_progress, before = offer, search.value
-        with suppress(mip.UnresolvedError):
+        with suppress(UnresolvedError):
             mip.solve_model("highs", inner, master.model(inner.task))
         if search.best is not None and search.value > before and not search.closed:
             local_search.repair(search, search.best, swaps=5)

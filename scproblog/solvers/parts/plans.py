@@ -8,7 +8,7 @@ import numpy as np
 from scproblog.arrays import Floats, Ints
 from scproblog.clock import Deadline
 from scproblog.solvers.clairvoyant.descent import Descent
-from scproblog.solvers.clairvoyant.ordered import OrderedDiagram
+from scproblog.solvers.clairvoyant.ordered import DiagramPath
 from scproblog.solvers.clairvoyant.process import DecisionProcess
 from scproblog.solvers.clairvoyant.tables import Goals, Tables
 from scproblog.solvers.parts.splitting import Split
@@ -27,9 +27,7 @@ class Plan:
 class Part:
     """Of the plans that are alike to the linking constraints, `plans` keeps the best."""
 
-    def __init__(
-        self, diagram: OrderedDiagram, split: Split, index: int, deadline: Deadline
-    ) -> None:
+    def __init__(self, diagram: DiagramPath, split: Split, index: int, deadline: Deadline) -> None:
         sums, own = split.sums, split.of_root == index
         self.deadline, self.needless = deadline, sums.needless
         self.plans: dict[bytes, Plan] = {}

@@ -8,11 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats, Ints, offsets
+from scproblog.arrays import Bools, Floats, Ints
 from scproblog.circuit.diagram import Diagram
 from scproblog.circuit.evaluate import evaluate
-from scproblog.program.dependencies import graph_components
-from scproblog.solvers.decisions import last_decisions
+from scproblog.solvers.decisions import last_decisions, linked_sets
 from scproblog.solvers.sums import OBJECTIVE, Sums
 
 NO_PART = -1
@@ -34,9 +33,8 @@ class Split:
         used = circuit.cone(sums.roots)[circuit.element_gate]
         gates = np.tile(last[circuit.element_gate[used]], 2)
         factors = last[np.concatenate((circuit.left[used], circuit.right[used]))]
-        both_ways = np.concatenate((gates * count + factors, factors * count + gates))
-        sources, targets = np.divmod(np.unique(both_ways[np.tile(factors >= 0, 2)]), max(count, 1))
-        part = graph_components(offsets(np.bincount(sources, minlength=count)), targets)
+        pairs = np.unique((gates * count + factors)[factors >= 0])
+        part = linked_sets(count, *np.divmod(pairs, max(count, 1)))
         of_root = np.append(part, NO_PART)[last[sums.roots]]
         values = evaluate(circuit, diagram.idle_inputs)[sums.roots]
         return cls(sums, part, of_root, sums.weights @ np.where(of_root == NO_PART, values, 0.0))
@@ -45,15 +43,16 @@ class Split:
     def count(self) -> int:
         return int(self.of_decision.max(initial=-1)) + 1
 
-    @property
-    def uncertain_count(self) -> int:
-        """The parts that have a probability."""
-        return len(set(self.of_root.tolist()) - {NO_PART})
-
     @cached_property
     def linking(self) -> Ints:
-        """The constraints that are not the concern of one part alone."""
-        return np.flatnonzero((self._touches.sum(axis=1) != 1) & self._is_constraint)
+        """The constraints that parts cannot meet each on its own.
+
+        They can where no term is positive and the floor is 0, as for hard constraints.
+        """
+        sums, touched = self.sums, self._touches.sum(axis=1)
+        forbids = (sums.floors == 0) & np.all(np.hstack((sums.weights, sums.costs)) <= 0, axis=1)
+        is_local = (touched == 1) | (forbids & (touched > 0))
+        return np.flatnonzero(~is_local & self._is_constraint)
 
     def local(self, part: int) -> Ints:
         return np.setdiff1d(

@@ -21,7 +21,7 @@ from scproblog.program.builder import ProgramBuilder
 from scproblog.program.problem import Constraint, Problem, WeightedSum, budget_constraint
 from scproblog.solvers import mip
 from scproblog.solvers.mip.driver import prove
-from scproblog.solvers.search import Search, StalledError
+from scproblog.solvers.search import Search, StalledError, UnresolvedError
 
 BRANCHING = grid_problem(0, places=6, lines=8, budget=3)  # its free vtree has no SMP
 every_solver = pytest.mark.parametrize("solver", ["highs", "scip", "gurobi", "cpsat"])
@@ -123,7 +123,7 @@ def test_a_gap_of_zero_among_many_ties(solver):
     gains = [builder.define([[builder.choice(f"d{i}"), builder.coin(0.3)]]) for i in range(24)]
     problem = with_budget(builder, [(gain, 1) for gain in gains], 12)
     search = Search(task_of(problem), gap=0.0)
-    with pytest.raises(mip.UnresolvedError):
+    with pytest.raises(UnresolvedError):
         mip.solve(solver, search)
     assert search.bound > search.value == pytest.approx(3.6)
     assert finished(solver, problem, gap=0.0) == pytest.approx(3.6)

@@ -47,19 +47,17 @@ def arcs_of(model: GateModel) -> tuple[Arcs, Ints]:
 
     used = decided[gates.head]
     head = vertex[np.append(gates.head[used], fixed_terms)]
-    inputs = np.full((2, len(head)), TRUE, np.int32)
+    inputs: Ints = np.full((2, len(head)), TRUE, np.int32)
     inputs[0] = np.append(gates.left[used], fixed_terms)
     inputs[1, : used.sum()] = np.abs(gates.right[used])
-    source = np.full(len(head), always, np.int32)
+    source: Ints = np.full(len(head), always, np.int32)
     for side in inputs:
         leads = decided[side]
         source[leads], side[leads] = vertex[side[leads]], TRUE
     chance = _take_chances(model, inputs)
     if (inputs != TRUE).any():
-        chance *= _settle_by_logic(model, inputs)
-        head, source, chance, inputs = (
-            each[..., chance > 0] for each in (head, source, chance, inputs)
-        )
+        kept = _settle_by_logic(model, inputs)
+        head, source, chance, inputs = head[kept], source[kept], chance[kept], inputs[:, kept]
 
     start, order = group_by(2 * head + (chance < 1), 2 * (always + 1 + len(inner)))
     hazard = np.zeros(len(order) + 1)
@@ -102,7 +100,7 @@ def _private_coins(model: GateModel) -> Bools:
 def _settle_by_logic(model: GateModel, inputs: Ints) -> Bools:
     """Replace the inputs that always hold by TRUE, and say which arcs are ever there."""
     logic = Worlds(model, 1).draw(None, model.streams(1)[0], logic=True).value[:, 0]
-    possible = (logic & POSSIBLY > 0)[inputs].all(axis=0)
+    possible = np.logical_and(*(logic & POSSIBLY > 0)[inputs])
     inputs[(logic & SURELY > 0)[inputs]] = TRUE
     return possible
 

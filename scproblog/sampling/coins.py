@@ -1,5 +1,6 @@
 """The chances with which coins are drawn, given what the evidence says of them outright."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from scproblog.sampling.kernels import kernel
 # A group whose probabilities come this close to 1 always has a true coin.
 _ROUNDING = 1e-12
 _ALMOST_CERTAIN = 1 - 2.0**-53
-_TEMPERED_LOG_ODDS = 2.2  # a chance of 0.9
+_RARE, _COMMON = 0.01, 0.2
 
 
 class Coins(NamedTuple):
@@ -46,13 +47,21 @@ def coins_given(program: GroundProgram, evidence: int, watched: Ints) -> Coins:
     return Coins(nodes, chance, follows, _streams(program, watched)[nodes])
 
 
-def tempered(coins: Coins) -> Coins:
-    """The same coins in the same order of likelihood, with none of them rare."""
-    chance, uncertain = coins.chance.copy(), (coins.chance > 0) & (coins.chance < 1)
-    log_odds = np.log(chance[uncertain]) - np.log1p(-chance[uncertain])
-    log_odds *= _TEMPERED_LOG_ODDS / np.abs(log_odds).max(initial=2 * _TEMPERED_LOG_ODDS)
-    chance[uncertain] = 1 / (1 + np.exp(-log_odds))
-    return coins._replace(chance=chance)
+def magnified(coins: Coins) -> Iterator[Coins]:
+    """The same coins with ever rarer outcomes made common, and still in their order of likelihood.
+
+    Outcomes that are about as rare as each other keep their proportions.
+    """
+    rarer = np.minimum(coins.chance, 1 - coins.chance)
+    hidden = rarer[(rarer > 1e-300) & (rarer < _RARE)]
+    factor = _COMMON / hidden.max() if len(hidden) else 3.0
+    while True:
+        raised = factor * rarer / (1 + 2 * (factor - 1) * rarer)
+        yield coins._replace(chance=np.where(coins.chance < 0.5, raised, 1 - raised))
+        hidden = rarer[(rarer > 1e-300) & (raised < _RARE)]
+        if not len(hidden):
+            return
+        factor = _COMMON / hidden.max()
 
 
 def _streams(program: GroundProgram, watched: Ints) -> Ints:

@@ -17,6 +17,7 @@ from scproblog.sampling.reverse import Block, Graph, Sets
 from scproblog.sampling.worlds import block_words
 
 _MOST_ROWS = 64
+_BAND_BITS, _MOST_BANDS = 14, 8
 _BLOCK_WORK = 0.06 * SECOND
 _TRIAL_SETS, _FIRST_SETS = 64, 16_384
 _MOST_GROWTH = 512  # a round: a smaller one first leaves a better answer to fall back on
@@ -31,11 +32,13 @@ def is_coverage(model: GateModel) -> bool:
 
 
 class Part:
-    """The terms of one sign in one row, and the sets drawn for them."""
+    """The terms of one sign and about one size in one row, and the sets drawn for them."""
 
-    def __init__(self, graph: Graph, row: int, roots: Ints, weights: Floats) -> None:
-        self.row, self.weight = row, float(weights.sum())
-        self.roots, self.cumulative = roots, np.cumsum(weights) / self.weight
+    def __init__(self, graph: Graph, kept: Bools) -> None:
+        terms = graph.model.terms.only(kept)
+        self.row, self.weight = int(terms.row[0]), float(terms.weight.sum())
+        self.offset = -float(terms.weight[terms.negated].sum())
+        self.roots, self.cumulative = graph.term_vertex[kept], np.cumsum(terms.weight) / self.weight
         self.blocks: list[Block] = []
         self.drawn = self.always = self.covered = self.entries = 0
         self.work = 0.0
@@ -46,6 +49,10 @@ class Part:
     @property
     def set_weight(self) -> float:
         return self.weight / max(self.drawn, 1)
+
+    def value(self, share: Floats | float) -> Floats | float:
+        """Of the terms, if that share of the sets is met."""
+        return self.offset + self.weight * share
 
     def add(self, block: Block) -> None:
         self.blocks.append(block)
@@ -65,19 +72,22 @@ class CoverageSample:
         self.model, self._graph = model, Graph(model)
         self.taken = np.zeros(len(model.choices), bool)
         self.work = 0.0
-        terms, roots = model.terms, self._graph.term_vertex
-        kinds = np.where(terms.row == EVIDENCE, -1, 2 * terms.row + (terms.weight < 0))
+        terms, sizes = model.terms, np.log2(np.abs(model.terms.weight))
+        largest = np.full(model.row_count, -math.inf)
+        np.maximum.at(largest, terms.row, sizes)
+        # Sets are drawn in proportion to weight, so small terms would go unseen among huge ones.
+        bands = ((largest[terms.row] - sizes) / _BAND_BITS).clip(max=_MOST_BANDS - 1).astype(int)
+        kinds = (2 * terms.row + (terms.weight < 0)) * _MOST_BANDS + bands
         self.parts = [
-            Part(self._graph, kind // 2, roots[kinds == kind], terms.weight[kinds == kind])
-            for kind in np.flatnonzero(np.bincount(kinds[kinds >= 0])).tolist()
+            Part(self._graph, kinds == kind) for kind in np.unique(kinds[terms.row != EVIDENCE])
         ]
 
     @property
     def totals(self) -> Floats:
-        totals = self.model.term_offset.copy()
+        totals = np.zeros(self.model.row_count)
         totals[EVIDENCE] = self.model.sampled[EVIDENCE]
         for part in self.parts:
-            totals[part.row] += part.set_weight * part.covered
+            totals[part.row] += part.value(part.covered / max(part.drawn, 1))
         return totals
 
     @property
@@ -132,16 +142,16 @@ class CoverageSample:
             return block.drawn, block.always + len(np.unique(met))
 
         chosen, sets = np.flatnonzero(rough.taken), 0
-        value, low, high = np.tile(self.model.term_offset, (3, 1))
+        value, low, high = np.zeros((3, self.model.row_count))
         for part in self.parts:
             drawn, met = np.sum([(0, 0), *self._draw(part, part.drawn, deadline, hits)], axis=0)
             if not drawn:
                 return rough
             pilot = Moments.of_hits(part.drawn, part.covered)
             ends = interval(pilot, Moments.of_hits(drawn, met), risk / len(self.parts))
-            value[part.row] += part.weight * met / drawn
-            low[part.row] += (part.weight * np.array(ends)).min()
-            high[part.row] += (part.weight * np.array(ends)).max()
+            value[part.row] += part.value(met / drawn)
+            low[part.row] += np.min(part.value(np.array(ends)))
+            high[part.row] += np.max(part.value(np.array(ends)))
             sets += int(drawn)
             spend(deadline, part.work)
         value, low, high = np.clip([value, low, high], rough.least, rough.most)

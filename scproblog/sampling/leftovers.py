@@ -1,6 +1,6 @@
 """Spends the budget that a search has left on what helps in worlds too rare for its sample."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,16 +8,26 @@ from scproblog.arrays import Floats
 from scproblog.sampling.greedy import IteratedGreedy, Sample
 from scproblog.sampling.moves import Moves
 
+_BATCH = 0.7  # of the best gain for cost: below it, all moves are tried afresh
 
-def spend_leftovers(search: IteratedGreedy, stress: Callable[[], Sample], work: float) -> None:
-    """Add what costs nothing on the search's sample, and gains on one with rare events made common.
 
-    `stress` draws that second sample, which is needed only if something can still be afforded.
+def spend_leftovers(search: IteratedGreedy, stresses: Iterator[Sample], work: float) -> None:
+    """Add what costs nothing on the search's sample, and gains where rare events are common.
+
+    The next of the `stresses` is drawn only while something can still be afforded.
     """
-    goals, end = search.model.goals, search.work + work
-    if not search.model.sampled[goals].any() or not _harmless(search, search.additions())[0].size:
+    if not search.model.sampled[search.model.goals].any():
         return
-    stressed = stress()
+    while work > 0 and not search.deadline.passed and _harmless(search, search.additions())[0].size:
+        if (stressed := next(stresses, None)) is None:
+            return
+        before = search.work
+        _add_greedily(search, stressed, work)
+        work -= search.work - before + stressed.work
+
+
+def _add_greedily(search: IteratedGreedy, stressed: Sample, work: float) -> None:
+    goals, end = search.model.goals, search.work + work
     stressed.flip(np.flatnonzero(search.sample.taken))
 
     def may_go_on() -> bool:
@@ -30,7 +40,8 @@ def spend_leftovers(search: IteratedGreedy, stress: Callable[[], Sample], work: 
     while added and may_go_on():
         moves, use = _harmless(search, search.additions())
         hoped, before, added = gains(moves), search.sample.taken.copy(), False
-        for place in np.argsort(-hoped / (use[: len(hoped)] + 1e-9)):
+        ratios = hoped / (use[: len(hoped)] + 1e-9)
+        for place in np.argsort(-ratios):
             if hoped[place] <= 0 or not may_go_on():
                 break
             move = moves.only(np.array([place]))
@@ -39,6 +50,8 @@ def spend_leftovers(search: IteratedGreedy, stress: Callable[[], Sample], work: 
                 search.flip(move.choices)
                 stressed.flip(move.choices)
                 added = True
+            if added and ratios[place] < ratios.max() * _BATCH:
+                break
 
 
 def _harmless(search: IteratedGreedy, moves: Moves) -> tuple[Moves, Floats]:

@@ -13,7 +13,7 @@ from scproblog.options import Options
 from scproblog.outcome import Outcome, Status, Stop
 from scproblog.program.problem import Problem
 from scproblog.sampling.bounds import conflict, coverage_bound, monotone_bound
-from scproblog.sampling.coins import tempered
+from scproblog.sampling.coins import magnified
 from scproblog.sampling.coverage import CoverageSample, is_coverage
 from scproblog.sampling.greedy import IteratedGreedy, Sample
 from scproblog.sampling.incremental import Index, WorldSample
@@ -175,11 +175,11 @@ class Rounds:
     def _spend_leftovers(self, search: IteratedGreedy) -> None:
         model, before = self.model, search.work
 
-        def stress() -> Sample:
-            words, rng = self._fitting(32), model.streams(1)[0]
-            return WorldSample(model, self._index, words, rng, tempered(model.coins))
-
-        spend_leftovers(search, stress, self._allowed(model.work(3000, 0.5 * SECOND, 2 * SECOND)))
+        stresses = (
+            WorldSample(model, self._index, self._fitting(64), model.streams(1)[0], coins)
+            for coins in magnified(model.coins)
+        )
+        spend_leftovers(search, stresses, self._allowed(model.work(3000, SECOND / 2, 2 * SECOND)))
         spend(self.search_end, search.work - before)
 
     def _offer(self, search: IteratedGreedy, effort: float, work: float) -> None:

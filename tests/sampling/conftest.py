@@ -5,7 +5,7 @@ from scproblog import sampling
 from scproblog.clock import NEVER
 from scproblog.events import ignore
 from scproblog.options import Options
-from scproblog.sampling import measure, rounds
+from scproblog.sampling import measure, multipliers, rounds
 
 
 @pytest.fixture
@@ -27,5 +27,5 @@ def estimate():
 @pytest.fixture
 def coarse(monkeypatch):
     """Few samples: quick, and the errors are large enough to put the guarantees to the test."""
-    for module in (measure, rounds):
+    for module in (measure, multipliers, rounds):
         monkeypatch.setattr(module, "PRECISION", 0.03)

@@ -6,7 +6,7 @@ from support.random_problems import random_coverage_problem, random_problem
 from support.worlds import Oracle
 
 from scproblog.program.builder import ProgramBuilder
-from scproblog.program.problem import Constraint, Problem, WeightedSum
+from scproblog.program.problem import Constraint, Problem, WeightedSum, budget_constraint
 from scproblog.sampling.intervals import Moments, count_ceiling, interval
 
 pytestmark = pytest.mark.usefixtures("coarse")
@@ -89,6 +89,19 @@ def test_solutions_are_feasible_covered_and_near_the_optimum(solve, make, runs):
             bounded.append(sense * (outcome.bound - optimum) >= -1e-9)
     assert min(np.mean(covered), np.mean(bounded)) >= CONFIDENCE
     assert np.mean(good) >= 0.95
+
+
+def test_the_coverage_bound_covers_the_optimum_even_where_it_is_tight(solve):
+    """Among equal, separate candidates the multipliers leave no gap to hide an error in."""
+    builder = ProgramBuilder()
+    choices, buys = builder.choices([f"person{index}" for index in range(6)]), builder.atoms(6)
+    builder.rules(buys, choices, builder.coins(np.full(6, 0.3)))
+    program = builder.build()
+    budget = (budget_constraint(program, 5),)
+    problem = Problem(program, WeightedSum(buys, np.ones(6)), constraints=budget)
+    bounds = np.array([solve(problem, seed=s, confidence=CONFIDENCE).bound for s in range(30)])
+    assert (bounds >= 1.5).mean() >= CONFIDENCE
+    assert np.median(bounds) <= 1.06 * 1.5
 
 
 def test_a_chance_constraint_holds_beyond_the_search_sample(solve):

@@ -13,6 +13,7 @@ from scproblog.sampling.coverage import CoverageSample, is_coverage
 from scproblog.sampling.incremental import Index, WorldSample
 from scproblog.sampling.model import OBJECTIVE, GateModel
 from scproblog.sampling.moves import Moves
+from scproblog.sampling.reverse import Graph
 from scproblog.sampling.worlds import Worlds, unpack
 
 
@@ -59,9 +60,29 @@ def shared_coins_problem(seed):
     return Problem(builder.build(), terms, evidence=evidence)
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_reverse_sets_estimate_every_strategy(seed):
-    problem = shared_coins_problem(seed) if seed % 2 else random_coverage_problem(seed)
+def stepped_problem(seed):
+    """Two steps of a cascade, or of linear thresholds, which use each coin twice."""
+    rng, builder = np.random.default_rng(seed), ProgramBuilder()
+    people, nobody = builder.choices(list("abcd")), builder.atom()
+    coins, tails = builder.coins(rng.choice([0.2, 0.5], 8)), rng.integers(4, size=8)
+    for pair in coins.reshape(4, 2).tolist() if seed % 2 else ():
+        builder.exclusive(pair)
+    for _ in range(2):
+        people, before = builder.atoms(4), people
+        builder.rules(people, before)
+        builder.rules(np.repeat(people, 2), before[tails], coins)
+    builder.rule(people[0], [nobody, coins[0]])
+    return Problem(builder.build(), WeightedSum(people, np.array([1.0, 2, 1, 3])))
+
+
+def test_steps_and_thresholds_need_no_sampled_worlds():
+    assert not any(Graph(GateModel(stepped_problem(seed), 0)).guarded for seed in range(2))
+
+
+@pytest.mark.parametrize("make", [shared_coins_problem, random_coverage_problem, stepped_problem])
+@pytest.mark.parametrize("seed", range(10))
+def test_reverse_sets_estimate_every_strategy(make, seed):
+    problem = make(seed)
     model, rng = GateModel(problem, seed), np.random.default_rng(seed)
     assert is_coverage(model)
     sample, oracle = CoverageSample(model), Oracle(problem)

@@ -2,7 +2,7 @@
 
 from scproblog.arrays import Bools
 from scproblog.context import Context
-from scproblog.outcome import Histogram, Outcome, Status
+from scproblog.outcome import Outcome, Status
 from scproblog.pipeline.compiling import exactly_or_sampled
 from scproblog.pipeline.exact import EXACT
 from scproblog.pipeline.reductions.distribution import exact_distribution
@@ -39,6 +39,6 @@ def distribution(problem: Problem, taken: Bools, context: Context) -> Outcome:
 
         options, total = context.options, problem.objective
         drawn = sampling.distribution(problem, total, taken, options, context.deadline)
-        return Outcome(histogram=Histogram(**vars(drawn)))
+        return Outcome(histogram=drawn)
 
     return exactly_or_sampled(context, exactly, sampled)

@@ -12,6 +12,8 @@ import sys
 from collections.abc import Sequence
 from typing import IO, cast
 
+from scproblog import sharing
+
 _BOOTSTRAP = """
 import sys
 _, lifeline, preload, *sys.path[:0] = sys.argv
@@ -25,6 +27,7 @@ class Worker:
     """A process that runs one job at a time."""
 
     def __init__(self, preload: Sequence[str] = ()) -> None:
+        self.segments = sharing.segments.copy()
         watched, held = os.pipe()
         self._lifeline = os.fdopen(held, "wb")
         command = [sys.executable, "-P", "-c", _BOOTSTRAP, str(watched), " ".join(preload)]
@@ -33,7 +36,7 @@ class Worker:
                 command + _import_path(),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                pass_fds=(watched,),
+                pass_fds=(watched, *(segment.descriptor for segment in self.segments)),
                 env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
                 start_new_session=True,  # Ctrl-C is for the caller, who decides what it means
             )
@@ -89,13 +92,14 @@ def take(memory_bytes: float) -> Worker:
             return Worker()
         # Libraries read their licences and settings from the environment once, as they load.
         alive = worker.process.poll() is None and worker.environment == _environment()
-        if alive and worker.resident_bytes < memory_bytes / 2:
+        if alive and not sharing.segments and worker.resident_bytes < memory_bytes / 2:
             return worker
         worker.kill()
 
 
 def give_back(worker: Worker) -> None:
-    if worker.resident_bytes < _MOST_IDLE_BYTES:
+    """Keep the worker, unless it holds much memory, its own or that of shared arrays."""
+    if not worker.segments and worker.resident_bytes < _MOST_IDLE_BYTES:
         _idle.append(worker)
     else:
         worker.kill()

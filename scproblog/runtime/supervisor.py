@@ -16,6 +16,7 @@ from scproblog.events import Emit, Event, Stage, Warming, ignore
 from scproblog.outcome import Stop
 from scproblog.runtime import pool
 from scproblog.runtime.worker import GREETING, Errand, Reply, Returned
+from scproblog.sharing import SharingPickler, release_free_memory
 
 T = TypeVar("T")
 _Inbox = queue.SimpleQueue[Reply | None]  # None says that the worker died
@@ -41,6 +42,8 @@ def run(request: Request[T], context: Context, limit: Deadline = NEVER) -> T:
     """
     memory_limit = context.options.memory_limit
     worker = pool.take(memory_limit * 1e9)
+    if worker.segments:
+        release_free_memory()
     inbox: _Inbox = queue.SimpleQueue()
     job = Errand(os.getcwd(), request, replace(context, emit=ignore))
     threading.Thread(target=_converse, args=(worker, job, inbox), daemon=True).start()
@@ -59,7 +62,10 @@ def _converse(worker: pool.Worker, job: Errand, inbox: _Inbox) -> None:
     """Do the blocking reads and writes, so that the thread that enforces limits never waits."""
     try:
         with contextlib.suppress(BrokenPipeError):  # the reply says why the worker stopped reading
-            pickle.dump(job, worker.jobs, protocol=5)  # streams arrays without copying them
+            pickler = SharingPickler(worker.jobs, protocol=5)  # streams arrays without a copy
+            pickler.inherited = worker.segments
+            pickler.dump(job)
+            del pickler
             worker.jobs.flush()
         # Start-up hooks of the interpreter may have printed something first.
         worker.greeted = worker.greeted or GREETING in worker.replies

@@ -15,8 +15,9 @@ from typing import BinaryIO
 
 from scproblog.context import Context, Request
 from scproblog.errors import ScProbLogError
-from scproblog.events import Event, Warming
+from scproblog.events import Event, Stage, Warming
 from scproblog.jit import Kernel
+from scproblog.sharing import release_free_memory
 
 GREETING = b"scproblog worker\n"
 # PySDD recurses as deep as its vtree. Only the pages that are touched become resident.
@@ -79,6 +80,8 @@ def _serve(jobs: BufferedReader, replies: BinaryIO) -> None:
     lock = threading.Lock()  # solvers emit from threads of their own
 
     def send(reply: Reply) -> None:
+        if isinstance(reply, Stage) and reply.name == "sample":  # compiling may have failed
+            release_free_memory()
         with lock:
             replies.write(pickle.dumps(reply, protocol=5))
             replies.flush()

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 from support import jobs
 from support.jobs import run
 
+from scproblog import sharing
 from scproblog.clock import Deadline
 from scproblog.errors import InputError, UnsupportedError
 from scproblog.events import Stage
@@ -44,6 +46,18 @@ def test_large_arrays_and_events_make_the_round_trip():
     answer = run(jobs.echo, array, on_event=events.append)
     assert np.array_equal(answer, array) and answer.flags.writeable
     assert events == [Stage("solve")]
+
+
+def test_a_shared_array_reaches_the_worker_and_is_let_go(monkeypatch):
+    monkeypatch.setattr(sharing, "LEAST_BYTES", 0)
+    array = sharing.shared(np.arange(1000))
+    whole, part = run(jobs.echo, (array, array[10:20]))
+    assert whole.tolist() == array.tolist() == list(range(1000))
+    assert part.tolist() == list(range(10, 20))
+    assert run(jobs.base_of, array) == "mmap"
+    del array
+    gc.collect()
+    assert not sharing.segments
 
 
 def test_a_worker_is_kept_after_an_answer_and_after_bad_input():

@@ -29,6 +29,10 @@ def run(function, *arguments, deadline=NEVER, on_event=ignore, **options):
     return supervisor.run(Call(function, *arguments), context, deadline)
 
 
+def base_of(array, emit):
+    return type(array.base).__name__
+
+
 def variable(name, emit):
     return os.environ.get(name)
 

@@ -13,8 +13,8 @@ from scproblog.continuous.components import Test, literals_for
 from scproblog.continuous.quantities import Applied, Cases, Holds, Part, Quantity, Variable, apply
 from scproblog.errors import InputError, Location
 from scproblog.program.builder import ProgramBuilder
-from scproblog.program.dependencies import depends_on
-from scproblog.program.ground import TRUE
+from scproblog.program.dependencies import components, depends_on
+from scproblog.program.ground import TRUE, GroundProgram
 from scproblog.program.sums import Relation, Total, mirrored
 
 MOST_BRANCHES = 10_000
@@ -30,13 +30,7 @@ class _Branch(NamedTuple):
 
 
 class Resolver:
-    """Collects comparisons. One of sums alone is defined at once, and the others by `finish`.
-
-    Attributes
-    ----------
-    exact_values
-        The atoms that say that a quantity with a density equals something, each with its name.
-    """
+    """Collects comparisons. One of sums alone is defined at once, and the others by `finish`."""
 
     def __init__(self, builder: ProgramBuilder) -> None:
         self._builder = builder
@@ -44,12 +38,13 @@ class Resolver:
         self._totals: dict[Quantity, Total] = {}
         self._forms: dict[frozenset[Part], list[Quantity]] = {}
         self._literals: dict[tuple[Test, ...], list[int]] = {}
-        self.exact_values: dict[int, str] = {}
+        self._atoms: list[int] = []
 
     def add(
         self, atom: int, quantity: Quantity, relation: Relation, location: Location | None = None
     ) -> None:
         """Let the atom hold where `relation(quantity, 0)` does."""
+        self._atoms.append(atom)
         for chosen, case in self._cases(quantity, location):
             random, rest = case.split(lambda part: not isinstance(part, Holds))
             guards = _guards(chosen)
@@ -62,15 +57,18 @@ class Resolver:
             for relations in _AS_ORDERS.get(relation_here, [[relation_here]]):
                 tests = tuple(Test(form, each, total, location) for each in relations)
                 self._branches.append(_Branch(atom, chosen, tests))
-            smooth = [
-                v for v in form.variables if v in form.terms and not v.distribution.is_discrete
-            ]
-            if smooth and relation is eq:
-                self.exact_values[atom] = smooth[0].name
 
-    def finish(self) -> None:
-        """Integrate. Variables with several cases are taken one combination at a time, since a
-        world has only one, unless a guard itself waits for a comparison."""
+    def finish(self) -> tuple[GroundProgram, list[int]]:
+        """The program, and the atoms of the comparisons that depend on their own outcomes."""
+        self._integrate()
+        program = self._builder.build()
+        component = components(program)
+        sizes = np.bincount(component)
+        return program, [atom for atom in self._atoms if sizes[component[atom]] > 1]
+
+    def _integrate(self) -> None:
+        """Variables with several cases are taken one combination at a time, since a world has only
+        one, unless a guard itself waits for a comparison."""
         waiting = None
         keys = [[*branch.chosen, *branch.tests[0].form.variables] for branch in self._branches]
         for cluster in _connected(self._branches, keys):

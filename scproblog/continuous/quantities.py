@@ -122,6 +122,15 @@ class Quantity:
     def variables(self) -> tuple[Variable, ...]:
         return tuple(dict.fromkeys(part for part in self.parts() if isinstance(part, Variable)))
 
+    def with_density(self) -> Variable | None:
+        """A variable that is added in and makes each single value impossible, if there is one."""
+        for part in self.terms:
+            if isinstance(part, Variable) and not part.distribution.is_discrete:
+                return part
+            if isinstance(part, Cases) and all(found := [v.with_density() for v in part.values]):
+                return next(iter(found), None)
+        return None
+
     def split(self, chosen: Callable[[Part], bool]) -> tuple[Quantity, Quantity]:
         """The chosen terms, and the others with the constant."""
         first = {part: value for part, value in self.terms.items() if chosen(part)}

@@ -31,12 +31,10 @@ from scproblog.language.terms import (
     substitute,
     variables,
 )
+from scproblog.program.ground import MOST_EXCESS, MOST_VALUES
 
-MOST_VALUES = 10_000
 # How far arithmetic may take a probability out of the range from 0 to 1.
 _ROUNDING = 1e-9
-# How far above 1 the probabilities of a disjunction may sum, when each was rounded for print.
-MOST_EXCESS = 1e-6 + _ROUNDING
 # What stands before the operator in `0.5:a`, `?:a` and `?- a`, which would pass for facts.
 _MISTYPED = re.compile(r"\?|0\.\d+")
 _NUMBER = Var("_#number")

@@ -21,7 +21,7 @@ from scproblog.language.source import Span
 from scproblog.language.spelling import spell
 from scproblog.language.terms import Constant, Sum, Term, Var
 from scproblog.program.builder import ProgramBuilder
-from scproblog.program.dependencies import components, needed_by
+from scproblog.program.dependencies import needed_by
 from scproblog.program.ground import TRUE
 
 
@@ -35,6 +35,7 @@ class Quantities:
         self._builder, self._reached = builder, draws.comparisons
         self._resolver, self._done = Resolver(builder), 0
         self._known: dict[Term, Quantity | None] = {}  # None while it is being worked out
+        self._exact_values: dict[int, str] = {}  # the atoms that equate a variable, with its name
         self._guards: list[tuple[Term, list[int], list[Span]]] = []
 
     def answers(self, goal: Term, names: Sequence[str], span: Span) -> list[tuple[Values, int]]:
@@ -57,24 +58,23 @@ class Quantities:
             self._done += 1
             left, right = (self._quantity(side, span) for side in goal.args)
             self._resolver.add(atom, left - right, COMPARISONS[goal.signature], span.location)
+            if goal.signature == "=:=/2" and (variable := (left - right).with_density()):
+                self._exact_values[atom] = variable.name
         return self._done > before
 
     def finish(self, evidence: Iterable[Item]) -> None:
-        self._resolver.finish()
-        program = self._builder.build()
-        component = components(program)
-        sizes = np.bincount(component)
+        program, looping = self._resolver.finish()
         for goal, atom, span in self._reached:
-            if sizes[component[atom]] > 1:
+            if [atom] == looping[:1]:
                 kind = "a #sum" if "#sum" in spell(goal) else "a continuous variable"
                 raise InputError(
                     f"a cycle runs through {kind}: the comparison in `{span.excerpt}` depends on "
                     "its own outcome; break the loop, for instance with an argument for time",
                     span.location,
                 )
-        for item in evidence if self._resolver.exact_values else ():
+        for item in evidence if self._exact_values else ():
             needed = needed_by(program, np.array([item.node]))
-            for atom, name in self._resolver.exact_values.items():
+            for atom, name in self._exact_values.items():
                 if needed[atom]:
                     raise InputError(
                         f"the evidence on {item.name} observes the exact value of the continuous "

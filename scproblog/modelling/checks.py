@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scproblog.arrays import Floats
 from scproblog.errors import InputError
 from scproblog.errors import unknown_name as unknown_name
+from scproblog.program.ground import MOST_VALUES
 
 
 def as_vector(values: ArrayLike, what: str) -> Floats:
@@ -35,6 +36,18 @@ def as_bounds(lower: float, upper: float) -> tuple[float, float]:
         if not isinstance(bound, Real) or math.isnan(bound) or bound == unreachable:
             raise InputError(f"bounds must be numbers that a sum can meet, not {bound!r}")
     return float(lower), float(upper)
+
+
+def as_range(low: int, high: int) -> range:
+    """The values of a whole-number decision."""
+    if not all(isinstance(end, Real) and end % 1 == 0 for end in (low, high)):
+        raise InputError(f"the ends of a range must be whole numbers, not {low!r} and {high!r}")
+    if not 0 <= high - low < MOST_VALUES:
+        raise InputError(
+            f"the range from {low} to {high} must have from 1 to {MOST_VALUES:,} values; "
+            "give the lower end first, and count in larger units if need be"
+        )
+    return range(int(low), int(high) + 1)
 
 
 def as_names(names: Iterable[str]) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NoReturn, overload
 
@@ -14,10 +15,20 @@ from numpy.typing import ArrayLike
 from scproblog.arrays import Floats, Ints
 from scproblog.errors import InputError
 from scproblog.modelling.checks import as_bounds, as_vector
+from scproblog.program.builder import Number, exactly
+from scproblog.program.ground import TRUE
 from scproblog.program.problem import WeightedSum
 
 if TYPE_CHECKING:
+    from scproblog.modelling.criteria import Criterion
     from scproblog.modelling.program import Program
+
+
+class Operand:
+    """The base of criteria and quantities, whose operators say what an expression means to them."""
+
+    __slots__ = ()
+    __array_ufunc__ = None  # makes NumPy's numbers defer to those operators too
 
 
 class Expression:
@@ -30,15 +41,19 @@ class Expression:
     __array_ufunc__ = None  # makes NumPy's numbers defer to the operators below
     __hash__ = object.__hash__
 
-    def __init__(self, constant: float = 0.0, *parts: tuple[float, Expression]) -> None:
+    def __init__(self, constant: float = 0.0, *parts: tuple[Number, Expression]) -> None:
         self._constant, self._parts = constant, parts
 
     def __add__(self, other: Expression | float) -> Expression:
+        if isinstance(other, Operand):
+            return NotImplemented
         return Expression(0.0, (1.0, self), (1.0, as_expression(other)))
 
     __radd__ = __add__
 
     def __sub__(self, other: Expression | float) -> Expression:
+        if isinstance(other, Operand):
+            return NotImplemented
         return Expression(0.0, (1.0, self), (-1.0, as_expression(other)))
 
     def __rsub__(self, other: float) -> Expression:
@@ -48,17 +63,21 @@ class Expression:
         return self * -1
 
     def __mul__(self, factor: float) -> Expression:
-        return Expression(0.0, (_number(factor), self))
+        return Expression(0.0, (as_number(factor), self))
 
     __rmul__ = __mul__
 
     def __truediv__(self, divisor: float) -> Expression:
-        return self * (1 / _number(divisor))
+        return Expression(0.0, (1 / Fraction(exactly(as_number(divisor))), self))
 
     def __le__(self, other: Expression | float) -> Comparison:
+        if isinstance(other, Operand):
+            return NotImplemented
         return self - other <= 0 if isinstance(other, Expression) else self.between(upper=other)
 
     def __ge__(self, other: Expression | float) -> Comparison:
+        if isinstance(other, Operand):
+            return NotImplemented
         return self - other >= 0 if isinstance(other, Expression) else self.between(lower=other)
 
     def __eq__(self, other: Expression | float) -> Comparison:  # type: ignore[override]
@@ -67,7 +86,10 @@ class Expression:
         return self.between(other, other) if isinstance(other, Real) else NotImplemented
 
     def __lt__(self, other: object) -> NoReturn:
-        raise InputError("a constraint compares with <=, >= or ==, not with <, > or !=")
+        raise InputError(
+            "a constraint compares with <=, >= or ==, not with <, > or !=; "
+            "for a literal that compares a world's total, write model.total(e) > b"
+        )
 
     __gt__ = __ne__ = __lt__
 
@@ -93,13 +115,32 @@ class Expression:
                 blocks.append(WeightedSum(program.numbers_of(part.literals), factor * part.weights))
             else:
                 constant += factor * part._constant
-                pending += [(factor * weight, child) for weight, child in reversed(part._parts)]
+                pending += [(factor * float(w), child) for w, child in reversed(part._parts)]
         blocks.append(WeightedSum.of(singles))
         return WeightedSum(
             np.concatenate([block.literals for block in blocks]),
             as_vector(np.concatenate([block.weights for block in blocks]), "a weight"),
-            _number(constant),
+            as_number(constant),
         )
+
+    def exact_terms(self, program: Program) -> tuple[list[int], list[Number]]:
+        """Likewise, with weights that are exact products of the decimals that were written."""
+        literals: list[int] = []
+        weights: list[Number] = []
+        pending: list[tuple[int | Fraction, Expression]] = [(1, self)]
+        while pending:
+            factor, part = pending.pop()
+            if isinstance(part, _Dot):
+                literals += program.numbers_of(part.literals).tolist()
+                weights += [factor * exactly(weight) for weight in part.weights.tolist()]
+            elif isinstance(part, Literal):
+                literals.append(program.number_of(part))
+                weights.append(factor)
+            else:
+                literals.append(TRUE)
+                weights.append(factor * exactly(part._constant))
+                pending += [(factor * exactly(w), child) for w, child in reversed(part._parts)]
+        return literals, weights
 
 
 class Literal(Expression):
@@ -183,11 +224,30 @@ class _Dot(Expression):
         self.literals, self.weights = literals, weights
 
 
+class WholeNumber(_Dot):
+    """A decision that is a whole number. In an expression it stands for its value."""
+
+    __slots__ = ("name", "values")
+
+    def __init__(self, name: str, options: LiteralArray, values: range) -> None:
+        super().__init__(options, np.array(values, float))
+        self.name, self.values = name, values
+
+    def equals(self, value: int) -> Literal:
+        """The literal that it has this value."""
+        if value not in self.values:
+            return ~self.literals.program.true
+        return self.literals[self.values.index(value)]
+
+    def __repr__(self) -> str:
+        return f"<WholeNumber {self.name} from {self.values[0]} to {self.values[-1]}>"
+
+
 @dataclass(frozen=True, eq=False)
 class Comparison:
     """`lower <= expression <= upper`, to be added to a model."""
 
-    expression: Expression
+    expression: Expression | Criterion
     lower: float
     upper: float
 
@@ -198,11 +258,11 @@ class Comparison:
         )
 
 
-def as_expression(value: Expression | float) -> Expression:
-    return value if isinstance(value, Expression) else Expression(_number(value))
+def as_expression(value: object) -> Expression:
+    return value if isinstance(value, Expression) else Expression(as_number(value))
 
 
-def _number(value: Any) -> float:
+def as_number(value: Any) -> float:
     if isinstance(value, Expression):
         raise InputError("expressions are linear; for the chance that both hold, write a & b")
     if not isinstance(value, Real | np.bool_) or not math.isfinite(value):

@@ -30,6 +30,12 @@ def join(base: GroundProgram, own: GroundProgram, numbering: Numbering) -> Groun
         return base
     group = np.where(own.group[fresh] == NO_GROUP, NO_GROUP, numbering.table[own.group[fresh]])
     origins = {int(numbering.table[node]): origin for node, origin in own.origins.items()}
+    thresholds = {int(numbering.table[node]): each for node, each in own.thresholds.items()}
+    whole_numbers = {
+        name: replace(each, positions=tuple(len(base.choices) + n for n in each.positions))
+        for name, each in own.whole_numbers.items()
+    }
+    joint_coins = [replace(each, nodes=numbering(each.nodes)) for each in own.joint_coins]
     return replace(
         base,
         kind=np.concatenate((base.kind, own.kind[fresh])),
@@ -41,4 +47,7 @@ def join(base: GroundProgram, own: GroundProgram, numbering: Numbering) -> Groun
         rule_body=np.concatenate((base.rule_body, numbering(own.rule_body))),
         choice_names=(*base.choice_names, *own.choice_names),
         origins={**base.origins, **origins},
+        thresholds={**base.thresholds, **thresholds},
+        whole_numbers={**base.whole_numbers, **whole_numbers},
+        joint_coins=(*base.joint_coins, *joint_coins),
     )

@@ -1,19 +1,30 @@
 """The part of a model that is written in Python: decisions, random facts, atoms and rules."""
 
-import math
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from scproblog.arrays import Bools, Ints
-from scproblog.errors import InputError
+from scproblog.errors import InputError, unknown_name
 from scproblog.language.names import canonical
-from scproblog.modelling.checks import as_names, as_probabilities, require_distinct, unknown_name
-from scproblog.modelling.expressions import Literal, LiteralArray
+from scproblog.modelling.checks import as_names, as_probabilities, as_range, require_distinct
+from scproblog.modelling.expressions import (
+    Expression,
+    Literal,
+    LiteralArray,
+    WholeNumber,
+    as_expression,
+)
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.dependencies import negative_loop
-from scproblog.program.ground import ATOM, TRUE, CoinOrigin, GroundProgram
+from scproblog.program.ground import ATOM, MOST_EXCESS, TRUE, CoinOrigin, GroundProgram
+
+if TYPE_CHECKING:  # few models have quantities, so their modules wait for first use
+    from scproblog.continuous import quantities as algebra
+    from scproblog.modelling.quantities import Compared, Quantity
+    from scproblog.program.sums import Relation
 
 _MOST_STEPS_SHOWN = 10
 
@@ -26,8 +37,11 @@ class Program:
         self._builder = ProgramBuilder()
         self._node_of: dict[str, int] = {}
         self._name_of: dict[int, str] = {}
+        self._numbers: dict[str, WholeNumber] = {}
         self._links: list[int] = []  # the nodes that stand for atoms of the loaded program
         self._takes_rules = bytearray(TRUE + 1)  # one flag a node
+        self._comparisons: list[Compared] = []
+        self._variable_count = 0
         self._revision = 0  # counts changes other than new links
         self._built: tuple[int, GroundProgram] | None = None
 
@@ -52,6 +66,16 @@ class Program:
         self._builder.exclusive(options.numbers.tolist())
         return options
 
+    def whole_number(self, name: str, low: int, high: int) -> WholeNumber:
+        """A new decision whose value is from `low` to `high`: `n` is one of `n(0)`, `n(1)`, ..."""
+        (name,), values, first = as_names([name]), as_range(low, high), self._builder.choice_count
+        opening = f"{name[:-1]}," if name.endswith(")") else f"{name}("
+        require_distinct([name, *self._numbers.keys() & [name]], "whole numbers")
+        options = self.one_of(f"{opening}{value})" for value in values)
+        self._builder.whole_number(name, range(first, first + len(values)), values)
+        self._numbers[name] = WholeNumber(name, options, values)
+        return self._numbers[name]
+
     def fact(self, probability: float, name: str | None = None) -> Literal:
         """A new random fact, independent of all others."""
         return self.facts([probability], None if name is None else [name])[0]
@@ -68,15 +92,60 @@ class Program:
         return self._added(np.fromiter(nodes, np.int32), listed)
 
     def exclusive_facts(
-        self, probabilities: ArrayLike, names: Iterable[str] | None = None
+        self,
+        probabilities: ArrayLike,
+        names: Iterable[str] | None = None,
+        groups: ArrayLike | None = None,
     ) -> LiteralArray:
-        """New random facts of which at most one is true: an annotated disjunction."""
-        total = math.fsum(as_probabilities(probabilities))
-        if total > 1 + 1e-12:
-            raise InputError(f"the probabilities of exclusive facts sum to {total}, above 1")
-        facts = self.facts(probabilities, names)
-        self._builder.exclusive(facts.numbers.tolist())
+        """New random facts of which at most one is true: an annotated disjunction.
+
+        With `groups`, one value a fact, there is a disjunction for each distinct value.
+        """
+        chances = as_probabilities(probabilities)
+        given = np.zeros(len(chances), int) if groups is None else np.asarray(groups)
+        if given.shape != chances.shape:
+            raise InputError(f"{given.size} groups do not match {len(chances)} probabilities")
+        keys = np.unique(given, return_inverse=True)[1]
+        totals = np.bincount(keys, chances)
+        if totals.max(initial=0) > 1 + MOST_EXCESS:
+            raise InputError(f"the probabilities of exclusive facts sum to {totals.max()}, above 1")
+        facts = self.facts(chances / np.maximum(totals, 1)[keys], names)
+        self._builder.exclusive_by(facts.numbers, keys)
         return facts
+
+    def total(self, expression: Expression | float) -> "Quantity":
+        """The expression's total within one world, where each literal counts 1 or 0."""
+        from scproblog.modelling.quantities import total
+
+        return total(self, as_expression(expression))
+
+    def continuous(
+        self, distribution: str, *parameters: "Quantity | float", name: str | None = None
+    ) -> "Quantity":
+        """A new continuous variable, as in `continuous("normal", 60, 12)`."""
+        from scproblog.modelling.quantities import continuous
+
+        self._variable_count += 1
+        distribution, name = as_names([distribution, name or f"variable {self._variable_count}"])
+        return continuous(self, distribution, parameters, name)
+
+    def cases(
+        self,
+        *cases: "tuple[Literal, Quantity | float]",
+        otherwise: "Quantity | float | None" = None,
+    ) -> "Quantity":
+        """The value of the first case whose literal holds. With no value, comparisons fail."""
+        from scproblog.modelling.quantities import first_case
+
+        if not all(isinstance(c, tuple) and len(c) == 2 and self.number_of(c[0]) for c in cases):
+            raise InputError("give each case as a pair of a literal and a value")
+        return first_case(self, cases if otherwise is None else [*cases, (self.true, otherwise)])
+
+    def comparison(self, quantity: "algebra.Quantity", relation: "Relation") -> Literal:
+        """The atom for a quantity's relation to 0. It gets its rules when the program is built."""
+        literal = self._added(self._builder.atoms(1))[0]
+        self._comparisons.append((literal.number, quantity, relation))
+        return literal
 
     def atom(self, name: str | None = None) -> Literal:
         """Whatever has this name, here or in the loaded program; otherwise a new atom.
@@ -169,6 +238,7 @@ class Program:
         self._takes_rules.append(False)
         self._node_of[name], self._name_of[node] = node, name
         self._links.append(node)
+        self._revision += bool(self._comparisons)  # whose nodes follow all others
 
     def _require_own(self, literals: Literal | LiteralArray) -> None:
         if literals.program is not self:
@@ -185,6 +255,10 @@ class Program:
         if self._built is None or self._built[0] != self._revision:
             self._built = None  # frees a large program before its successor is made
             program = self._builder.build()
+            if self._comparisons:
+                from scproblog.modelling.quantities import with_comparisons
+
+                program = with_comparisons(program, self._comparisons)
             if loop := negative_loop(program):
                 steps = [self.name_of(number) for number in [loop[-1], *loop[:_MOST_STEPS_SHOWN]]]
                 raise InputError(

@@ -9,15 +9,24 @@ import numpy as np
 
 from scproblog.arrays import Bools, Ints
 from scproblog.context import Cache
-from scproblog.errors import InputError
+from scproblog.errors import InputError, unknown_name
 from scproblog.language.grounding import Grounding
-from scproblog.modelling.checks import as_bounds, as_names, require_distinct, unknown_name
-from scproblog.modelling.expressions import Comparison, Expression, Literal, as_expression
+from scproblog.language.names import canonical
+from scproblog.modelling.checks import as_bounds, as_names, require_distinct
+from scproblog.modelling.criteria import Criterion
+from scproblog.modelling.expressions import (
+    Comparison,
+    Expression,
+    Literal,
+    LiteralArray,
+    WholeNumber,
+    as_expression,
+)
 from scproblog.modelling.linking import Numbering, join
 from scproblog.modelling.program import Program
 from scproblog.modelling.source import GivenProblem, ProgramText, instances_in, literal_in
 from scproblog.program.ground import GroundProgram
-from scproblog.program.problem import Constraint, Observation, Problem, WeightedSum
+from scproblog.program.problem import Constraint, Observation, Problem, Tail, WeightedSum, Worst
 from scproblog.runtime.runner import Runner
 
 Bound = TypeVar("Bound", float, float | None)
@@ -32,6 +41,7 @@ class Statement(Program):
         super().__init__(loaded=source is not None)
         self._source = source
         self._objective: WeightedSum | None = None
+        self._criterion: Tail | Worst | None = None
         self._maximize = True
         self._constraints: dict[str, Constraint] = {}
         self._new_bounds: dict[str, tuple[float | None, float | None]] = {}
@@ -41,13 +51,23 @@ class Statement(Program):
         self._joint: GroundProgram
         self._cache = Cache()  # what was compiled from `_joint`
 
-    def maximize(self, objective: Expression | float) -> None:
+    def maximize(self, objective: Expression | Criterion | float) -> None:
         """Replace the objective."""
-        self._objective, self._maximize = as_expression(objective).flatten(self), True
+        (self._objective, self._criterion), self._maximize = self._flat(objective, False), True
 
-    def minimize(self, objective: Expression | float) -> None:
+    def minimize(self, objective: Expression | Criterion | float) -> None:
         """Replace the objective."""
-        self._objective, self._maximize = as_expression(objective).flatten(self), False
+        (self._objective, self._criterion), self._maximize = self._flat(objective, True), False
+
+    def number(self, name: str) -> WholeNumber:
+        """The whole-number decision of this name, such as `spares(a)`, here or in the program."""
+        if as_names([name])[0] not in self._numbers:
+            program = self.grounding().problem.program
+            if (found := program.whole_numbers.get(name := canonical(name))) is None:
+                raise unknown_name("whole number", name, program.whole_numbers)
+            options = self.numbers_of(self.atom(program.choice_names[n]) for n in found.positions)
+            self._numbers[name] = WholeNumber(name, LiteralArray(self, options), found.values)
+        return self._numbers[name]
 
     def add(self, constraint: Comparison | bool, name: str | None = None) -> str:
         """Add a constraint such as `2 * a + b <= 1`, and return its name."""
@@ -56,10 +76,11 @@ class Statement(Program):
         if not isinstance(constraint, Comparison):
             raise InputError(
                 f"expected a comparison such as a + b <= 1, not {constraint!r}; "
-                "to make a literal hold, use Model.require"
+                "to make a literal hold, use Model.require, or bound its probability: a >= 0.95"
             )
-        total = constraint.expression.flatten(self)
-        return self._constrain(name, Constraint("", total, constraint.lower, constraint.upper))
+        lower, upper = constraint.lower, constraint.upper
+        total, criterion = self._flat(constraint.expression, math.isfinite(upper))
+        return self._constrain(name, Constraint("", total, lower, upper, criterion=criterion))
 
     def forbid(self, *literals: Literal, name: str | None = None) -> str:
         """A hard constraint: in no possible world, however unlikely, do all the literals hold."""
@@ -156,7 +177,7 @@ class Statement(Program):
         """For each of the model's own nodes, whether a rule or the statement mentions it."""
         sums = [self._objective, *(constraint.total for constraint in self._constraints.values())]
         listed = [*self._queries.values(), *(seen.literal for seen in self._evidence)]
-        used = np.zeros(len(self._takes_rules), bool)
+        used = np.zeros(max(len(self._takes_rules), own.node_count), bool)
         for literals in (own.rule_body, np.array(listed, int), *(s.literals for s in sums if s)):
             used[np.abs(literals)] = True
         return used
@@ -183,7 +204,15 @@ class Statement(Program):
             (*base.evidence, *observed),
             tuple(queries),
             np.array(list(queries.values()), np.int32),
+            base.criterion if self._objective is None else self._criterion,
         )
+
+    def _flat(
+        self, given: Expression | Criterion | float, highest: bool
+    ) -> tuple[WeightedSum, Tail | Worst | None]:
+        if isinstance(given, Criterion):
+            return given.flatten(self, highest)
+        return as_expression(given).flatten(self), None
 
     def _with_new_bounds(self, constraints: list[Constraint]) -> tuple[Constraint, ...]:
         places = {c.name: place for place, c in enumerate(constraints) if not c.hard}
@@ -192,6 +221,14 @@ class Statement(Program):
                 del self._new_bounds[name]  # so that the model can be used after the error
                 raise unknown_name("constraint with bounds", name, places)
             old = constraints[places[name]]
+            if old.criterion and math.isfinite(
+                _updated(math.inf, lower if old.criterion.highest else upper)
+            ):
+                del self._new_bounds[name]
+                side = "an upper" if old.criterion.highest else "a lower"
+                raise InputError(
+                    f"the constraint {name!r} guards one side; give it only {side} bound"
+                )
             constraints[places[name]] = replace(
                 old, lower=_updated(old.lower, lower), upper=_updated(old.upper, upper)
             )

@@ -96,6 +96,11 @@ class ProgramBuilder:
         for node in nodes:
             self._group[node] = nodes[0]
 
+    def exclusive_by(self, nodes: Ints, keys: Ints) -> None:
+        """Likewise for each set of the nodes that share a key."""
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        np.asarray(self._group)[nodes] = nodes[first][inverse]
+
     def rule(self, head: int, body: Sequence[int]) -> None:
         self._head.append(head)
         self._length.append(len(body))

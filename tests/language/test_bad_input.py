@@ -68,6 +68,7 @@ FAULTS = [
     ("?::a. 0.5::c. {\na :- c. } 1.", "depends on a random fact"),
     ("?::a.\n{ a.", "never closes"),
     ("?::a.\n}", "closes no block"),
+    ("?::a. b.\n{ a } 1 :- b", "add a dot"),
     ("?::a.\n#maximum { a. }.", "not an objective"),
     ("?::a.\n#maximize { a. } 3.", "no bound after it"),
     ("?::a. #maximize { a. }.\n#minimize { a. }.", "one direction"),

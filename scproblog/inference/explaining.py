@@ -1,12 +1,13 @@
 """Finds what the value of a strategy hinges on, and puts the names back."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import compress
 from typing import Unpack
 
 import numpy as np
 
-from scproblog.arrays import Bools
+from scproblog.arrays import Bools, Floats
+from scproblog.context import Context
 from scproblog.errors import InputError, LimitError
 from scproblog.files import StrPath
 from scproblog.inference.conflict import diagnose
@@ -18,7 +19,7 @@ from scproblog.inference.question import (
     taken_by,
     with_evidence,
 )
-from scproblog.inference.sensitivity import Sensitivity
+from scproblog.inference.sensitivity import Sensitivity, denoised
 from scproblog.inference.states import require_known
 from scproblog.language import Grounding
 from scproblog.modelling import Model, Result
@@ -26,6 +27,7 @@ from scproblog.modelling.chances import texts_of
 from scproblog.modelling.strategies import Strategy
 from scproblog.options import Options, SolveOptions
 from scproblog.outcome import Status, Stop
+from scproblog.pipeline.requests import Linearise
 from scproblog.program.problem import Problem
 from scproblog.runtime.runner import OnProgress, Runner
 
@@ -59,21 +61,26 @@ def explain(
     if isinstance(strategy, Result):
         status = strategy.status
     taken = taken_by(problem.program, () if strategy is None else strategy)
-    sensitivity = Sensitivity(problem, taken, runner)
+    has_criteria = any(each.criterion for each in (problem, *problem.constraints))
+    plain = runner.ask(Linearise(problem, taken)) if has_criteria else problem
+    sensitivity = Sensitivity(plain, taken, runner)
     if not sensitivity.possible[0]:
         raise diagnose(problem, taken, runner)
-    broken = _broken(problem, sensitivity)
-    objective = float(sensitivity.values(problem.objective)[0])
+    if has_criteria:  # the linear problem holds only for this strategy
+        objective, changes, broken = runner.ask(_EvaluateCases(problem, sensitivity.strategies()))
+    else:
+        objective = float(sensitivity.values(problem.objective)[0])
+        changes, broken = sensitivity.changes(problem.objective), _broken(problem, sensitivity)
     return Explanation(
         Status.INFEASIBLE if broken[0] else status or Status.FEASIBLE,
         tuple(compress(problem.program.choice_names, taken)),
         objective,
         problem.maximize,
         broken[0],
-        _flips(problem, taken, sensitivity, objective, broken[1:]),
-        _slopes(problem, sensitivity),
+        _flips(problem, taken, sensitivity, objective, changes, broken[1:]),
+        _slopes(plain, sensitivity),
         sensitivity.compiled,
-        _root_names(grounding, problem, sensitivity),
+        _root_names(grounding, plain, sensitivity),
     )
 
 
@@ -92,6 +99,22 @@ def _solve(problem: Problem, runner: Runner, progress: OnProgress | None) -> Res
     return result
 
 
+@dataclass(frozen=True)
+class _EvaluateCases:
+    """The first strategy's objective, what each later one adds to it, and what each breaks."""
+
+    problem: Problem
+    strategies: Bools
+
+    def run(self, context: Context) -> tuple[float, Floats, list[tuple[str, ...]]]:
+        from scproblog.pipeline.exact import EXACT
+
+        outcomes = [EXACT.evaluate(self.problem, taken, context) for taken in self.strategies]
+        values = np.array([outcome.objective for outcome in outcomes], float)
+        broken = [("evidence",) if each.objective is None else each.conflict for each in outcomes]
+        return float(values[0]), denoised(values[1:] - values[0], np.abs(values[1:])), broken
+
+
 def _broken(problem: Problem, sensitivity: Sensitivity) -> list[tuple[str, ...]]:
     names: list[list[str]] = [[] if possible else ["evidence"] for possible in sensitivity.possible]
     for constraint in problem.constraints:
@@ -105,10 +128,11 @@ def _flips(
     taken: Bools,
     sensitivity: Sensitivity,
     objective: float,
+    effects: Floats,
     broken: list[tuple[str, ...]],
 ) -> tuple[Flip, ...]:
     names, chosen = sensitivity.compiled.states.names, set(problem.program.choices[taken].tolist())
-    changes = [None if np.isnan(x) else x for x in sensitivity.changes(problem.objective).tolist()]
+    changes = [None if np.isnan(x) else x for x in effects.tolist()]
     columns = sensitivity.flips.tolist(), sensitivity.replaced.tolist(), changes, broken
     flips = [
         Flip(

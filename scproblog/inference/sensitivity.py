@@ -58,6 +58,13 @@ class Sensitivity:
         self._evidence = self._forced(self._roots[:1], np.ones(1))
         self.possible = self._evidence[self._cases] > -np.inf
 
+    def strategies(self) -> Bools:
+        """One row a case."""
+        choices = self._program.choices
+        changed = (choices == self.flips[:, None]) | (choices == self.replaced[:, None])
+        taken = self._chances[choices] == 1
+        return np.vstack((taken, taken ^ changed))
+
     def values(self, total: WeightedSum) -> Floats:
         """The sum in each case."""
         gains, losses = self._sides(total)
@@ -87,13 +94,13 @@ class Sensitivity:
         coins = np.flatnonzero(self._program.kind == COIN)
         true = states.of_node[coins]
         none = states.first[states.owner[true]]
-        return coins, _denoised(slopes[true] - slopes[none], scales[true] + scales[none])
+        return coins, denoised(slopes[true] - slopes[none], scales[true] + scales[none])
 
     def changes(self, total: WeightedSum) -> Floats:
         """What each flip adds to the sum."""
         gains, losses = self._sides(total)
         values = gains - losses
-        return _denoised(values[1:] - values[0], (gains + losses)[1:])
+        return denoised(values[1:] - values[0], (gains + losses)[1:])
 
     def _sides(self, total: WeightedSum) -> tuple[Floats, Floats]:
         """For each case, the size of the positive terms and that of the negative ones."""
@@ -114,7 +121,7 @@ class Sensitivity:
         changes = np.bincount(nodes, np.where(holds, -weights, weights), len(self._chances))
         before = weights[holds].sum()
         after = before + changes[self.flips] + changes[self.replaced]
-        return np.concatenate(([before], _denoised(after, before)))
+        return np.concatenate(([before], denoised(after, before)))
 
     def _forced_terms(self, total: WeightedSum, sign: int) -> Floats:
         kinds = self._program.kind[np.abs(total.literals)]
@@ -131,5 +138,5 @@ class Sensitivity:
         return forced
 
 
-def _denoised(differences: Floats, scales: Floats) -> Floats:
+def denoised(differences: Floats, scales: Floats) -> Floats:
     return np.where(np.abs(differences) <= _NOISE * scales, 0.0, differences)

@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from scproblog import InputError, LimitError, Model
 from scproblog.cli import main
 from scproblog.inference import explain
+from scproblog.program.problem import Tail
 
 MARKETING = Path(__file__).parents[2] / "problems" / "marketing.pl"
 TRAVEL = """?::bus; ?::taxi. ?::umbrella. 0.3::rain. 0.2::jam; 0.1::strike.
@@ -75,3 +77,15 @@ def test_a_large_sdd_is_not_drawn():
     model.maximize(model.any_of(model.facts([0.5] * 2500)))
     with pytest.raises(LimitError, match="at most 2,000 can be drawn"):
         explain(model).sdd_dot()
+
+
+def test_a_tail_risk_is_evaluated_anew_for_each_flip():
+    model = Model.from_string("""?::guard. 0.2::storm. 0.5::weak.
+        flood :- storm, weak. flood :- storm, \\+guard.
+        #minimize { flood => 100. guard => 3. }.""")
+    risk = replace(model.problem(), criterion=Tail(0.75, highest=True))
+    explanation = explain(Model.from_problem(risk), ["guard"])
+    assert explanation.objective == pytest.approx(3 + 100 * 0.1 / 0.25)
+    assert [flip.objective for flip in explanation.flips] == pytest.approx([100 * 0.2 / 0.25])
+    slopes = {slope.fact: slope.gradient for slope in explanation.gradient}
+    assert slopes == pytest.approx({"storm": 100 * 0.5 / 0.25, "weak": 100 * 0.2 / 0.25})

@@ -23,6 +23,8 @@ LIKELY, UNLIKELY = 4, 1 / 4
 TABLE_COINS = 100
 # The work of recovering tables, for each unit of a goal's size.
 RECOVERY_WORK = 10
+# Of those that are written out as rules for SDDs.
+MOST_PARTIAL_SUMS = 20_000
 
 _MAY_BE_AUTOMATA = Layout.QUICK, Layout.SOLVING, Layout.SELECTORS
 
@@ -32,7 +34,7 @@ def attempts_at(goal: Goal, emit: Emit) -> list[Attempt]:
 
     @cache
     def plan() -> Plan:
-        program = expand_sums(goal.program, np.array(goal.literals, np.int64))
+        program = expand_sums(goal.program, np.array(goal.literals, np.int64), most=MOST_PARTIAL_SUMS)
         return make_plan(program, goal.literals, goal.fold, binary=layout is Layout.LIBRARY)
 
     if layout is Layout.TREE:
@@ -43,9 +45,11 @@ def attempts_at(goal: Goal, emit: Emit) -> list[Attempt]:
         return [_TablesAttempt(goal, 1)]
 
     attempts: list[Attempt] = []
-    if layout in _MAY_BE_AUTOMATA and (goal.has_decisions or goal.is_recursive):
+    if layout in _MAY_BE_AUTOMATA and (goal.has_decisions or goal.is_recursive) and not goal.has_sums:
         attempts.append(NetworkAttempt(goal, plan))
-    if goal.is_recursive:
+    if goal.has_sums:  # written out as rules, they make any decomposition wide
+        attempts += [*ordered_attempts(goal, 1), SddAttempt(goal, plan, UNLIKELY**2, emit)]
+    elif goal.is_recursive:
         for_sdds = replace(goal, layout=Layout.SELECTORS) if layout is Layout.SOLVING else goal
         attempts += [SddAttempt(for_sdds, plan, LIKELY, emit), *ordered_attempts(goal, UNLIKELY)]
     else:

@@ -1,6 +1,6 @@
 """Guards: small shared formulas over coins and choices, which rules carry."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from scproblog.program.ground import FALSE, NO_GROUP, TRUE, GroundProgram
 
@@ -43,13 +43,13 @@ class Guards:
     def any_of(self, guards: Iterable[int]) -> int:
         return -self.all_of(-guard for guard in guards)
 
-    def below(self, guards: Iterable[int], stop: Iterable[int] = ()) -> list[int]:
+    def below(self, guards: Iterable[int], stop: Container[int] = ()) -> list[int]:
         """The formulas that the guards are made of, parts first, not looking inside `stop`."""
-        closed, found = set(stop), {abs(guard) for guard in guards}
+        found = {abs(guard) for guard in guards}
         pending = list(found)
         while pending:
             formula = pending.pop()
-            if formula not in closed:
+            if formula not in stop:
                 new = {abs(part) for part in self.parts.get(formula, ())} - found
                 found |= new
                 pending += new

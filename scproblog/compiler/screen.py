@@ -1,21 +1,23 @@
-"""Tells, from the arrays alone and before any plan is made, that compiling is hopeless."""
+"""Tells, from the arrays alone and before any compiler is tried, that a program is plainly huge."""
 
 import numpy as np
 
 from scproblog.arrays import Ints
 from scproblog.errors import LimitError
-from scproblog.program.dependencies import depends_on, needed_by
+from scproblog.program.dependencies import components, depends_on, needed_by
 from scproblog.program.ground import ATOM, COIN, GroundProgram
 
-# Smaller programs are planned in less time than it takes to load a sampler.
+# Smaller programs are tried in less time than it takes to load a sampler.
 FEWEST_RULES = 5_000
-MOST_COINS = 150_000
+MOST_COINS, MOST_COINS_WITH_RECURSION = 500_000, 150_000
 # A part in which every atom has more neighbours than this proves a treewidth as high.
 MOST_NEIGHBOURS = 12
+# Width bars the way only where arcs have coins of their own. A sum of dice shares them.
+ARCS_PER_COIN = 8
 
 
 class TooWideError(LimitError):
-    """Compiling is predicted to be hopeless."""
+    """Compiling is predicted to be hopeless, or has been tried in vain."""
 
 
 def screen(program: GroundProgram, literals: Ints) -> None:
@@ -24,9 +26,11 @@ def screen(program: GroundProgram, literals: Ints) -> None:
         return
     needed = needed_by(program, literals)
     coins = int(np.count_nonzero(needed & (program.kind == COIN)))
+    too_many = TooWideError(f"{coins:,} random facts are too many to compile")
     if coins > MOST_COINS:
-        raise TooWideError(f"{coins:,} random facts are too many to compile")
+        raise too_many
     uncertain = needed & depends_on(program, np.flatnonzero(program.kind != ATOM))
+    uncertain[list(program.thresholds)] = False
     heads, bodies = (
         np.repeat(program.rule_head, np.diff(program.rule_start)),
         np.abs(program.rule_body),
@@ -34,16 +38,16 @@ def screen(program: GroundProgram, literals: Ints) -> None:
     arcs = uncertain[heads] & uncertain[bodies] & (program.kind[bodies] == ATOM)
     # Atoms without an atom in their bodies become guards, and have no part in the width.
     arcs &= np.bincount(heads[arcs], minlength=program.node_count)[bodies] > 0
-    if _has_dense_core(heads[arcs], bodies[arcs], program.node_count):
+    if 0 < _dense_core(heads[arcs], bodies[arcs], program.node_count) <= ARCS_PER_COIN * coins:
         raise TooWideError(f"the network is too wide to compile (width over {MOST_NEIGHBOURS})")
+    if coins > MOST_COINS_WITH_RECURSION and np.bincount(components(program)[needed]).max() > 1:
+        raise too_many
 
 
-def _has_dense_core(heads: Ints, bodies: Ints, size: int) -> bool:
+def _dense_core(heads: Ints, bodies: Ints, size: int) -> int:
+    """The number of edges among the atoms that all have too many neighbours."""
     keys = np.sort(np.minimum(heads, bodies).astype(np.int64) * size + np.maximum(heads, bodies))
     edges = np.array(np.divmod(keys[np.diff(keys, prepend=-1) > 0], size))
-    while edges.size:
-        dense = np.all(np.bincount(edges.ravel())[edges] > MOST_NEIGHBOURS, axis=0)
-        if dense.all():
-            return True
+    while not (dense := np.all(np.bincount(edges.ravel())[edges] > MOST_NEIGHBOURS, axis=0)).all():
         edges = edges[:, dense]
-    return False
+    return edges.shape[1]

@@ -40,13 +40,14 @@ class NetworkAttempt(Attempt):
 
     def run(self, deadline: Deadline, work: float) -> Diagram:
         goal, lopsided = self._goal, self._goal.layout is not Layout.QUICK
-        if goal.has_sums or not (network := read_network(self._plan(), goal.formulas)):
+        if not (network := read_network(self._plan(), goal.formulas)):
             raise UnsuitedError("the program is not a network")
         try:
             tree = decompose(network.structure, FOR_NETWORKS, lopsided, goal.give_up, deadline)
             diagram = compile_network(network, tree, deadline)
         except TooWideError:
-            self.patience = NETWORK_PATIENCE if goal.give_up else math.inf
+            if goal.give_up and (goal.is_recursive or not network.shared):
+                self.patience = NETWORK_PATIENCE
             raise
         return diagram if lopsided else replace(diagram, roots=diagram.roots[:-1])
 

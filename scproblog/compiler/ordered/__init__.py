@@ -12,6 +12,7 @@ from scproblog.circuit.diagram import OrderedDiagram, Role, Variable
 from scproblog.clock import Deadline
 from scproblog.compiler.goal import Goal
 from scproblog.compiler.layout import Layout
+from scproblog.compiler.ordered.folding import fold_decisions
 from scproblog.compiler.ordered.modules import find_modules
 from scproblog.compiler.ordered.orders import TOP, Order, Orders, Rule
 from scproblog.compiler.ordered.reading import read_graph
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 READING_WORK, ORDERING_WORK = 10, 2
 # An operation stops only when the manager is full, so that holds just this many first budgets.
 CAPACITY = 10
+# Without recursion a sweep is seldom needed, so it waits for a budget of this size.
+SWEEP_AFTER = 250_000
 # The share of an order that has not got as far as another.
 TRAILING = 1 / 4
 # Where sampling may take over, an order gets at least the first amount of work, and the second
@@ -34,6 +37,8 @@ LEAST_WORK, MOST_WORK = 1_500_000, 40_000_000
 def ordered_attempts(goal: Goal, share: float) -> list[Attempt]:
     """One for each rule of ordering. Solvers get better bounds where causes come first."""
     rules = sorted(Rule, key=lambda rule: goal.has_decisions and rule is Rule.LIGHTEST)
+    if goal.is_recursive:
+        rules.sort(key=lambda rule: rule is not Rule.SWEEP)
     rivals = _Rivals(goal, share)
     rivals.attempts = [_OrderedAttempt(rivals, rule, share) for rule in rules]
     return list(rivals.attempts)
@@ -49,12 +54,14 @@ class _Rivals:
 
     @cached_property
     def orders(self) -> Orders:
-        graph = read_graph(self.goal)
+        goal, graph = self.goal, read_graph(self.goal)
+        if goal.fold and goal.has_decisions and goal.layout is not Layout.DECISIONS_FIRST:
+            fold_decisions(graph)
         return Orders(graph, find_modules(graph))
 
     def new_order(self, rule: Rule, deadline: Deadline) -> Order:
         deadline.spend((ORDERING_WORK + READING_WORK * (not self._tried)) * self.goal.size)
-        order = self.orders.by(rule, self.goal.layout is Layout.DECISIONS_FIRST)
+        order = self.orders.by(rule, self.goal.layout is Layout.DECISIONS_FIRST, deadline)
         if not order[TOP]:  # a vtree needs a leaf
             order[TOP].append(self.orders.graph.leaf(Variable(Role.RANDOM, np.eye(1, 2))))
         if order in self._tried:
@@ -81,6 +88,8 @@ class _OrderedAttempt(Attempt):
         from scproblog.compiler.ordered.export import export
 
         rivals = self._rivals
+        if self._rule is Rule.SWEEP and not rivals.goal.is_recursive and work < SWEEP_AFTER:
+            return None
         self._order = self._order or rivals.new_order(self._rule, deadline)
         graph, nodes, start = rivals.orders.graph, rivals.orders.bottom_up, deadline.spent
         if rivals.goal.give_up:

@@ -1,6 +1,6 @@
 """Formulas as one graph of conjunctions and negations, with sums and recursive atoms among them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from scproblog.circuit.diagram import Role, Variable
@@ -47,8 +47,11 @@ class Graph:
 
     def leaf(self, variable: Variable, states: Sequence[int] = (0, 1)) -> int:
         node = self.add()
-        self.variables[node], self.states[node] = variable, states
+        self.make_leaf(node, variable, states)
         return node
+
+    def make_leaf(self, node: int, variable: Variable, states: Sequence[int] = (0, 1)) -> None:
+        self.parts[node], self.variables[node], self.states[node] = (), variable, states
 
     def has_code(self, leaf: int, code: int) -> int:
         if len(self.states[leaf]) == 2:
@@ -122,3 +125,8 @@ class Graph:
 
     def bottom_up(self) -> list[int]:
         return [node for node, leaving in self.walk() if leaving and node != TRUE]
+
+    def readers(self, nodes: Iterable[int]) -> Counter[int]:
+        """How often each node is read by the given ones, or is needed for its own sake."""
+        read = [part for node in nodes for part in self.inputs(node)]
+        return Counter(map(abs, [*read, *self.roots, *self.companions]))

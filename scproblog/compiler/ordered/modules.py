@@ -5,7 +5,6 @@ that of Dutuit and Rauzy (IEEE Transactions on Reliability, 1996): a depth-first
 all that lies below the node between entering it and leaving it.
 """
 
-from collections import Counter
 from collections.abc import Iterator
 
 from scproblog.compiler.ordered.graph import Graph
@@ -24,8 +23,7 @@ def find_modules(graph: Graph) -> set[int]:
 def _flatten(graph: Graph) -> None:
     """A conjunction whose only reader is another becomes part of that."""
     nodes = graph.bottom_up()
-    readers = Counter([abs(part) for node in nodes for part in graph.inputs(node)])
-    readers.update([*map(abs, graph.roots), *graph.companions])
+    readers = graph.readers(nodes)
     merged: set[int] = set()
     for node in reversed(nodes):
         if node in merged or not graph.is_conjunction(node):

@@ -71,7 +71,7 @@ class _Reader:
         for _, members in groupby(atoms.tolist(), component.tolist().__getitem__):
             atom, *others = members
             if others:
-                self._loop([atom, *others])
+                self._loop(self._settle([atom, *others]))
             elif atom in program.thresholds:
                 terms = [term for (term,) in self._bodies(atom)]
                 self._set(atom, self.graph.at_least(terms, program.thresholds[atom]))
@@ -103,6 +103,13 @@ class _Reader:
             if state:
                 literal = self.graph.has_code(leaf, code) if len(states) > 1 else TRUE
                 self._set(variable.nodes[state - 1], literal)
+
+    def _settle(self, atoms: list[int]) -> list[int]:
+        """The atoms of a loop, less those that are certain, which become TRUE."""
+        for atom in atoms:
+            if any(all(literal == TRUE for literal in body) for body in self._bodies(atom)):
+                self._set(atom, TRUE)
+        return [atom for atom in atoms if not self.literal_of[atom]]
 
     def _loop(self, atoms: list[int]) -> None:
         graph = self.graph

@@ -34,7 +34,9 @@ def attempts_at(goal: Goal, emit: Emit) -> list[Attempt]:
 
     @cache
     def plan() -> Plan:
-        program = expand_sums(goal.program, np.array(goal.literals, np.int64), most=MOST_PARTIAL_SUMS)
+        program = expand_sums(
+            goal.program, np.array(goal.literals, np.int64), most=MOST_PARTIAL_SUMS
+        )
         return make_plan(program, goal.literals, goal.fold, binary=layout is Layout.LIBRARY)
 
     if layout is Layout.TREE:
@@ -45,7 +47,11 @@ def attempts_at(goal: Goal, emit: Emit) -> list[Attempt]:
         return [_TablesAttempt(goal, 1)]
 
     attempts: list[Attempt] = []
-    if layout in _MAY_BE_AUTOMATA and (goal.has_decisions or goal.is_recursive) and not goal.has_sums:
+    if (
+        layout in _MAY_BE_AUTOMATA
+        and (goal.has_decisions or goal.is_recursive)
+        and not goal.has_sums
+    ):
         attempts.append(NetworkAttempt(goal, plan))
     if goal.has_sums:  # written out as rules, they make any decomposition wide
         attempts += [*ordered_attempts(goal, 1), SddAttempt(goal, plan, UNLIKELY**2, emit)]

@@ -61,7 +61,7 @@ def explain(
     if isinstance(strategy, Result):
         status = strategy.status
     taken = taken_by(problem.program, () if strategy is None else strategy)
-    has_criteria = any(each.criterion for each in (problem, *problem.constraints))
+    has_criteria = problem.criterion or any(each.criterion for each in problem.constraints)
     plain = runner.ask(Linearise(problem, taken)) if has_criteria else problem
     sensitivity = Sensitivity(plain, taken, runner)
     if not sensitivity.possible[0]:

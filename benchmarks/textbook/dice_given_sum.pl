@@ -1,0 +1,7 @@
+% The first of six dice, given their total.
+1/6::die(D, 1); 1/6::die(D, 2); 1/6::die(D, 3); 1/6::die(D, 4); 1/6::die(D, 5); 1/6::die(D, 6) :-
+    between(1, 6, D).
+total(0, 0).
+total(D, S) :- D > 0, C is D - 1, total(C, R), die(D, V), S is R + V.
+evidence(total(6, 28)).
+query(die(1, _)).

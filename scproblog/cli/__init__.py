@@ -30,6 +30,7 @@ _COMMANDS = {
     "export": ("write a program's mixed-integer model as LP or MPS", _GROUND + _SOLVE),
     "infer": ("compute the probabilities of a program or a Bayesian network", _INFER),
     "explain": ("show what a strategy's value hinges on", _INFER),
+    "sample": ("draw random worlds, given the evidence", [*_GROUND, "pipeline.drawing"]),
     "learn": ("fit a program's probabilities to observations", _INFER),
     "viral-marketing": ("choose whom to market to in a network", _SOLVE),
     "theory-compression": ("keep the edges that best preserve connections", _SOLVE),

@@ -18,7 +18,7 @@ def solve(
     problem: Problem, options: Options, deadline: Deadline, start: Bools | None, emit: Emit
 ) -> Outcome:
     """The best strategy found that fresh samples show to be feasible."""
-    _refuse_oversized(problem)
+    refuse_oversized(problem)
     emit(Stage("sample"))
     from scproblog.sampling.rounds import Rounds
 
@@ -27,7 +27,7 @@ def solve(
 
 def estimate(problem: Problem, taken: Bools, options: Options, deadline: Deadline) -> Outcome:
     """The objective, the constraints and the queries' probabilities under one strategy."""
-    _refuse_oversized(problem)
+    refuse_oversized(problem)
     from scproblog.sampling.measure import measure
     from scproblog.sampling.model import GateModel
 
@@ -40,7 +40,7 @@ def distribution(
 ) -> Histogram:
     """Of a world's total, given the strategy and the evidence. Too few samples: `LimitError`."""
     problem = Problem(problem.program, total, evidence=problem.evidence)
-    _refuse_oversized(problem)
+    refuse_oversized(problem)
     from scproblog.sampling.intervals import share_margin
     from scproblog.sampling.measure import objective_totals
     from scproblog.sampling.model import GateModel
@@ -53,7 +53,7 @@ def distribution(
     return Histogram(totals[first], shares, len(totals), share_margin(len(totals), risk))
 
 
-def _refuse_oversized(problem: Problem) -> None:
+def refuse_oversized(problem: Problem) -> None:
     rules, choices = len(problem.program.rule_head), len(problem.program.choices)
     if rules > MAX_RULES:
         raise LimitError(

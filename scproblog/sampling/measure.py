@@ -170,7 +170,7 @@ class _Draws:
         holds, totals = worlds.count(np.abs(self.model.queries)), worlds.totals()
         with self._lock:
             self.holds += holds
-            self.drawn += 64 * worlds.value.shape[1] - 2
+            self.drawn += worlds.size
         width = np.where(self.width > 0, self.width, math.inf)[:, None]
         scaled = ((totals - self.least[:, None]) / width).clip(0, 1)
         return _Tally(Moments.of(scaled), totals.sum(axis=1), totals[self._kept])

@@ -39,17 +39,13 @@ class Worlds:
         counts, partial = np.zeros(4, np.int64), np.zeros(64, np.int64)
         self.state = State(self.value, active, queue, queued, trail, on_trail, counts, partial)
 
-    def draw(
-        self,
-        taken: Bools | None,
-        rng: np.random.Generator,
-        logic: bool = False,
-        given: tuple[Ints, Bools] | None = None,
-    ) -> Self:
-        """New worlds under a strategy. Without one, logic takes every choice to be unknown.
+    @property
+    def size(self) -> int:
+        """The number of worlds."""
+        return 64 * self.value.shape[1] - 2
 
-        `given` are coins that were drawn elsewhere, and a row for each with a column a bit.
-        """
+    def draw(self, taken: Bools | None, rng: np.random.Generator, logic: bool = False) -> Self:
+        """New worlds under a strategy. Without one, logic takes every choice to be unknown."""
         model, value, state = self.model, self.value, self.state
         for array in (value, state.active, state.on_trail, state.counts):
             array.fill(0)
@@ -60,8 +56,6 @@ class Worlds:
         _draw(self._coins, value, seed, logic, *np.empty((2, value.shape[1]), np.uint64))
         for joint in model.problem.program.joint_coins:
             self._set(joint.nodes, joint.draw(rng, 64 * value.shape[1]), logic)
-        if given is not None:
-            self._set(*given, logic)
         settle(model.gates, state)
         return self
 
@@ -88,6 +82,12 @@ class Worlds:
     def count(self, nodes: Ints) -> Ints:
         """In how many of the accepted worlds each node holds."""
         return np.bitwise_count(self.value[nodes] & self.accepted()).sum(axis=1, dtype=int)
+
+    def values(self, nodes: Ints) -> Bools:
+        """Node by accepted world."""
+        accepted = self.accepted()
+        words = np.flatnonzero(accepted)
+        return unpack(self.value[nodes[:, None], words])[:, unpack(accepted[words])]
 
     def totals(self) -> Floats:
         """Row by accepted world: the weight of the terms that hold."""
@@ -117,7 +117,9 @@ def block_words(model: GateModel) -> int:
 
 
 def unpack(words: Words) -> Bools:
-    return np.unpackbits(words.astype("<u8").view(np.uint8), bitorder="little").view(bool)
+    return np.unpackbits(
+        words.astype("<u8", order="C").view(np.uint8), axis=-1, bitorder="little"
+    ).view(bool)
 
 
 @kernel

@@ -36,6 +36,8 @@ def obstacle(task: Task) -> str | None:
         return "it has hard constraints, or evidence that depends on decisions"
     if any(not side.is_linear and side.trend != 1 for side in sides):
         return "it is no coverage problem, or it has a cap on coverage"
+    if task.groups and not task.diagram.takes_partial_strategies:
+        return "its circuit has no value where a one-of-n decision is left open"
     queries = sum(len(side.nodes) for side in sides)
     if max(queries, len(sides)) * (queries + task.choice_count) > MOST_COEFFICIENTS:
         return "it has too many queries, decisions and constraints"

@@ -17,7 +17,7 @@ from scproblog.arrays import Floats, Ints
 from scproblog.errors import InputError
 from scproblog.files import StrPath, replacing
 from scproblog.language.names import quote
-from scproblog.modelling import Expression, LiteralArray, Model, Result
+from scproblog.modelling import Criterion, Expression, LiteralArray, Model, Result, cvar
 from scproblog.options import EvaluateOptions
 from scproblog.runtime.runner import OnProgress
 
@@ -27,7 +27,7 @@ class Total:
     """A weighted sum, in the model and as a block of the written program."""
 
     label: str
-    expression: Expression
+    expression: Expression | Criterion
     element: str
     criterion: str = ""
 
@@ -37,7 +37,10 @@ class Total:
 
     def in_tail(self, level: float) -> "Total":
         """Its mean over the worst `1 - level` of the worlds."""
-        raise InputError("a model in Python cannot state a CVaR")
+        assert isinstance(self.expression, Expression)
+        tail = cvar(self.expression, level)
+        label = f"mean {self.label} in the worst {(1 - level) * 100:.6g}%"
+        return Total(label, tail, self.element, f"cvar({term(level)}) ")
 
 
 def _no_indices() -> Ints:

@@ -16,38 +16,20 @@ from scproblog.applications.application import (
     facts,
     term,
 )
-from scproblog.applications.edges import EDGE_NAME, edge_columns, read_edges
-from scproblog.applications.network import Network
-from scproblog.applications.nodes import NODE, NodeTable, read_nodes
+from scproblog.applications.edges import read_edges
+from scproblog.applications.grid_tables import BUSES, LINES, read_buses, read_lines
+from scproblog.applications.nodes import read_nodes
 from scproblog.applications.parts import (
-    AFTER,
     AS_IS,
-    BEFORE,
-    COST,
-    UPGRADE,
-    Upgrades,
-    read_upgrades,
 )
 from scproblog.applications.plans import upgrade_name
 from scproblog.applications.reading import Reader, ReadingOptions
 from scproblog.applications.running import build_and_solve
 from scproblog.applications.storms import STORMS, Weather, read_storms
-from scproblog.arrays import Bools, Floats
 from scproblog.errors import InputError, Location
 from scproblog.modelling import LiteralArray, Result
-from scproblog.tables import Column, GraphRows, Source, Table, opened
+from scproblog.tables import GraphRows, Source, opened
 
-LINES = edge_columns(BEFORE, AFTER, COST, EDGE_NAME, UPGRADE, directed=False)
-BUSES = (
-    NODE,
-    Column("producer", ("is_producer", "generator", "role", "type", "kind")),
-    Column("demand", ("load", "weight", "value")),
-    BEFORE,
-    AFTER,
-    COST,
-    UPGRADE,
-)
-_ROLES = {"producer": True, "generator": True, "consumer": False, "load": False}
 _SERVED = "powered(N) => Demand :- node(N, Demand)."
 _LOST = "\\+" + _SERVED
 
@@ -112,10 +94,10 @@ class GridReliability(Application):
             raise InputError(
                 "a grid needs a table of nodes that says which are producers (--nodes)"
             )
-        network, before, upgrades = _lines(read_edges(lines, reader, undirected=True))
+        network, before, upgrades = read_lines(read_edges(lines, reader, undirected=True))
         network, buses = read_nodes(network, nodes, lines, reader)
         super().__init__(network)
-        self._producers, self._demand, node_before, node_upgrades = _buses(buses)
+        self._producers, self._demand, node_before, node_upgrades = read_buses(buses)
         # The parts that can fail: first the lines, then the nodes.
         self._parts = [*network.edge_names, *(f"node {name}" for name in network.nodes)]
         self._upgrades = upgrades.followed_by(node_upgrades, len(before))
@@ -192,8 +174,10 @@ class GridReliability(Application):
             self._optimize("minimize", cost)
         elif level is not None and target is None:
             self._optimize("minimize", lost.in_tail(level))
-        if self._caps:
-            raise InputError("a model in Python cannot compare a world's total")
+        for demand, chance in self._caps.items():
+            exceeds = self.model.total(self._demand @ ~self.powered) > demand
+            total = Total("chance", exceeds, f"loses_more({term(demand)}) => 1.")
+            self._bound(f"cap:{term(demand)}", total, upper=chance)
 
     def highlights(self, result: Result) -> Highlights:
         taken, lines = self._taken(result, self._names), len(self.network.source)
@@ -274,41 +258,3 @@ class GridReliability(Application):
                 "Weather": np.tile(scenarios, len(items)),
             }
             yield from facts(predicate, **columns, Chance=survival.T.ravel())
-
-
-def _lines(rows: Network) -> tuple[Network, Floats, Upgrades]:
-    """Two circuits on one route are often alike, so a repeated row is not taken for one line."""
-    table, routes = rows.table, rows.route_keys()
-    first = table.first_rows(table.names("name").codes if "name" in table else routes)
-    is_first = first == np.arange(len(first))
-    if "before" in table:
-        table.refuse(
-            table.is_empty("before"), "before", "is empty; write 0 for a line not yet built"
-        )
-    before, line = table.probabilities("before"), (np.cumsum(is_first) - 1)[first]
-    what = "name" if "name" in table else "edge"
-    upgrades = read_upgrades(table, line, before, what, "give parallel lines a `name` each")
-    table.refuse_changes(routes, first, "this line other ends; correct them, or rename one")
-    return rows.select(is_first), before[is_first], upgrades
-
-
-def _buses(buses: NodeTable) -> tuple[Bools, Floats, Floats, Upgrades]:
-    """Producers, demand, survival and upgrades. Without a `demand`, each consumer counts 1."""
-    table = buses.table
-    before = np.nan_to_num(table.where_filled("before", Table.probabilities), nan=1.0)
-    priced = table if "after" in table else table.without("cost", "upgrade")
-    upgrades = read_upgrades(priced, buses.nodes, before, "node", "keep one row")
-    roles = _ROLES | dict.fromkeys(("junction", "substation") if "demand" in table else (), False)
-    produces = table.flags("producer", False, roles)
-    if not produces.any():
-        cause = "no node is a producer; mark those that are with yes in a column `producer`"
-        raise InputError(cause, Location(table.origin))
-    demand = np.zeros(len(table)) if "demand" in table else (~produces).astype(float)
-    if "demand" in table:
-        stated = ~(produces & table.is_empty("demand"))
-        demand[stated] = table.select(stated).numbers("demand", 0, lowest=0)
-    for values in (produces, demand):
-        cause = "this node another role or demand; repeat them in each of its rows"
-        table.refuse_changes(values, table.first_rows(buses.nodes), cause)
-    demand = buses.by_node(demand, 0.0 if "demand" in table else 1.0)
-    return buses.by_node(produces, False), demand, buses.by_node(before, 1.0), upgrades

@@ -50,11 +50,6 @@ def influence(network: Network, given: float | str | None, model: str) -> tuple[
     return network, chances
 
 
-def arcs_by_head(network: Network) -> list[np.ndarray]:
-    order = np.argsort(network.target, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(network.target[order])) + 1)
-
-
 def live_edges(model: Model, network: Network, chances: Floats, kind: str) -> LiteralArray:
     """The edges that pass influence on.
 
@@ -63,7 +58,4 @@ def live_edges(model: Model, network: Network, chances: Floats, kind: str) -> Li
     """
     if kind == CASCADE:
         return model.facts(chances)
-    numbers = np.zeros(len(chances), np.int32)
-    for arcs in arcs_by_head(network):
-        numbers[arcs] = model.exclusive_facts(chances[arcs]).numbers
-    return LiteralArray(model, numbers)
+    return model.exclusive_facts(chances, groups=network.target)

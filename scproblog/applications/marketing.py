@@ -22,8 +22,9 @@ from scproblog.applications.network import folded
 from scproblog.applications.nodes import NODE, read_nodes
 from scproblog.applications.reading import Reader, ReadingOptions
 from scproblog.applications.running import build_and_solve
+from scproblog.arrays import Ints
 from scproblog.errors import InputError, Location
-from scproblog.modelling import LiteralArray, Result
+from scproblog.modelling import LiteralArray, Result, minimum
 from scproblog.tables import Column, Source, opened
 
 PEOPLE = (
@@ -148,14 +149,15 @@ class ViralMarketing(Application):
             self._spread(earlier, buys, live)
         return buys
 
-    def _members(self) -> dict[str, np.ndarray]:
-        order = np.argsort(self._groups, kind="stable")
-        groups, starts = np.unique(self._groups[order], return_index=True)
-        members = dict(zip(groups.tolist(), np.split(order, starts[1:]), strict=True))
-        return {group: people for group, people in members.items() if group}
+    def _members(self) -> dict[str, Ints]:
+        return {group: people for group, people in _by_value(self._groups).items() if group}
 
     def _worst_share(self) -> Total:
-        raise InputError("a model in Python cannot state a worst group")
+        if not (members := self._members()):
+            raise InputError("fairness needs groups; give the nodes a column `group` (--nodes)")
+        shares = {group: self.buys[people].sum() / len(people) for group, people in members.items()}
+        element = "buys(P) => 1/N :- belongs(P, G), members(G, N)."
+        return Total("share of the worst-off group", minimum(shares), element, "min(G) ")
 
     def _cap(self, group: str, cap: float) -> None:
         members = self._members()
@@ -202,7 +204,8 @@ class ViralMarketing(Application):
             yield from facts("step", From=range(self._steps), To=range(1, self._steps + 1))
         yield from facts("person", Person=network.nodes, Value=self._values)
         yield from facts("candidate", Person=self._names, Cost=self.costs, Success=self._success)
-        if members := self._members():
+        if grouped.any():
+            members = self._members()
             people = compress(network.nodes, grouped)
             yield from facts("belongs", Person=people, Group=self._groups[grouped])
             yield from facts("members", Group=members, Number=map(len, members.values()))
@@ -211,7 +214,14 @@ class ViralMarketing(Application):
             return
         yield "\n% Linear thresholds: in effect, each person listens to one neighbour at most."
         names = list(map(term, network.nodes))
-        for arcs in influence.arcs_by_head(network):
+        for arcs in _by_value(network.target).values():
             ties = zip(self._chances[arcs], network.source[arcs], network.target[arcs], strict=True)
             heads = [f"{term(weight)}::convinces({names[p]}, {names[q]})" for weight, p, q in ties]
             yield "; ".join(heads) + "."
+
+
+def _by_value(values: np.ndarray) -> dict[Any, Ints]:
+    """The positions of each distinct value."""
+    order = np.argsort(values, kind="stable")
+    distinct, starts = np.unique(values[order], return_index=True)
+    return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=True))

@@ -50,7 +50,10 @@ def on_ridges(
     rest = start
     while len(basis) < _MOST_STEPS and not deadline.passed:
         size, length = len(basis), float(np.linalg.norm(rest))
-        if length < _FLAT / 2 or (size and _all_decays(matrix[: size + 1, :size], start)):
+        is_time_to_look = size and size & (size - 1) == 0  # at each power of two
+        if length < _FLAT / 2 or (
+            is_time_to_look and _all_decays(matrix[: size + 1, :size], start)
+        ):
             break
         basis.append(rest / length)
         rest, vectors = through(step, following, basis[-1]), np.array(basis)

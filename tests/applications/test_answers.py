@@ -73,11 +73,12 @@ def test_marketing(seed, tmp_path):
             "success": [1, 1, 0.5, 1, 0.7, 1],
         }
     ).set_index("node")
-    outcomes = {}
+    outcomes, shares = {}, {}
     for chosen in subsets(people.index[people.eligible]):
         seeds = {name: people.success[name] for name in chosen}
         buys = pd.Series(reach(edges, edges.probability, seeds, not undirected))
         outcomes[chosen] = people.cost[list(chosen)].sum(), buys @ people.value, buys[:2].sum()
+        shares[chosen] = min(buys[:2].mean(), buys[4:].mean())
 
     def model(*budget, **bounds):
         return ViralMarketing(edges, *budget, nodes=people, undirected=undirected, **bounds)
@@ -87,6 +88,9 @@ def test_marketing(seed, tmp_path):
     assert outcomes[tuple(n for n in NAMES if n in result.strategy)][1] == pytest.approx(best)
     cheapest = min((cost for cost, value, _ in outcomes.values() if value >= 4.1), default=None)
     check(model(target=4.1), cheapest, tmp_path)
+    check(
+        model(2.5, fair=True), max(s for c, s in shares.items() if outcomes[c][0] <= 2.5), tmp_path
+    )
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -80,20 +80,46 @@ def mean(losses):
     return sum(loss * chance for loss, chance in losses.items())
 
 
+def tail(losses, level):
+    """The mean of the worst `1 - level` of the probability."""
+    left, total = 1 - level, 0.0
+    for loss in sorted(losses, reverse=True):
+        total, left = total + loss * min(left, losses[loss]), max(0, left - losses[loss])
+    return total / (1 - level)
+
+
+def beyond(losses, demand):
+    return sum(chance for loss, chance in losses.items() if loss > demand)
+
+
 def check(application, values, best, tmp_path):
     """`values` has the objective of each feasible plan."""
     application.write_program(tmp_path / "grid.pl")
     result, again = application.solve(), Model.from_file(tmp_path / "grid.pl").solve()
     assert result.status == again.status == "optimal"
     expected = pytest.approx(best(values.values()))
-    assert result.objective == again.objective == pytest.approx(values[result.strategy])
-    assert result.objective == expected
+    assert (result.objective, again.objective, values[result.strategy]) == (expected,) * 3
 
 
 @pytest.mark.parametrize("budget", [1, 4])
 def test_the_best_mean(budget, tmp_path):
     served = {plan: 7 - mean(losses) for plan, (cost, losses) in plans().items() if cost <= budget}
     check(grid(budget), served, max, tmp_path)
+
+
+def test_the_least_risk(tmp_path):
+    risks = {plan: tail(losses, 0.5) for plan, (cost, losses) in plans().items() if cost <= 4}
+    check(grid(4, cvar=0.5), risks, min, tmp_path)
+    costs = {plan: cost for plan, (cost, losses) in plans().items() if 7 - tail(losses, 0.5) >= 2}
+    check(grid(cvar=0.5, target=2), costs, min, tmp_path)
+
+
+def test_a_cap_on_the_chance_of_a_large_loss(tmp_path):
+    safe = {plan: facts for plan, facts in plans().items() if beyond(facts[1], 4) <= 0.25}
+    served = {plan: 7 - mean(losses) for plan, (cost, losses) in safe.items() if cost <= 5}
+    check(grid(5, caps={4: 0.25}), served, max, tmp_path)
+    cheapest = grid_reliability(table(LINES), table(NODES), storms=table(STORMS), caps={4: 0.25})
+    assert cheapest.objective == safe[cheapest.strategy][0] == min(c for c, _ in safe.values()) > 0
 
 
 def test_storms_may_have_a_column_for_each_part():

@@ -4,15 +4,17 @@ import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from scproblog import reports
-from scproblog.cli import Exit, solving
+from scproblog.cli import solving
 from scproblog.errors import InputError, ScProbLogError
 from scproblog.figures import check_picture
 from scproblog.files import check_outputs
 from scproblog.notation import number
+from scproblog.outcome import Stop
 
 if TYPE_CHECKING:
     from scproblog.applications import Application
@@ -159,15 +161,18 @@ def solve_and_report(arguments: Namespace, build: Build) -> int:
     with solving.live_progress() as progress:
         options = solving.options_of(arguments)
         result = solve_in_time(build_and_keep, arguments.strategy, progress=progress, **options)
-    code = solving.report(result, arguments)
-    if built and code != Exit.INTERRUPTED:
-        draw_after_answer(lambda: reports.plot_network(built[0], result, arguments.plot))
-    return code
+    try:
+        return solving.report(result, arguments)
+    finally:  # neither a full disk nor a closed pipe may cost the picture
+        is_interrupted = isinstance(sys.exception(), KeyboardInterrupt)
+        if built and not is_interrupted and result.stop is not Stop.INTERRUPTED:
+            draw_after_answer(lambda: reports.plot_network(built[0], result, arguments.plot))
 
 
 def draw_after_answer(draw: Callable[[], object]) -> None:
     """The answer is out before drawing starts, and a picture that fails does not undo it."""
-    sys.stdout.flush()
+    with suppress(OSError):  # which the last flush reports
+        sys.stdout.flush()
     try:
         draw()
     except ScProbLogError as error:

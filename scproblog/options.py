@@ -9,7 +9,7 @@ from typing import TypedDict, cast
 from scproblog.errors import InputError, unknown_name
 
 SOLVERS = (
-    *("auto", "pareto", "bnb", "parts", "elimination", "junction", "scenarios"),
+    *("auto", "pareto", "bnb", "cuts", "parts", "elimination", "junction", "scenarios"),
     *("highs", "scip", "gurobi", "cpsat", "enumerate", "sample"),
 )
 MINIMIZERS = ("smp", "none", "default")

@@ -17,7 +17,7 @@ from scproblog.pipeline.engines import ENGINES, WORK_PER_SECOND, circuit_for, co
 from scproblog.pipeline.job import ANY_LAYOUT, Job
 from scproblog.pipeline.turns import LOCAL_SEARCH, Turn, Turns
 from scproblog.program.dependencies import depends_on, needed_by
-from scproblog.program.ground import ATOM, GroundProgram
+from scproblog.program.ground import ATOM, COIN, NO_GROUP, GroundProgram
 from scproblog.solvers.decisions import linked_sets
 from scproblog.solvers.enumeration import Enumeration
 
@@ -25,8 +25,11 @@ from scproblog.solvers.enumeration import Enumeration
 PATIENCE_WORK = 300e6
 INSTANT, BRIEF, SHORT, LONG = 20e3, 0.7e6, 4e6, 120e6
 # Where the worlds can be written out, the compilers first get about what loading CP-SAT takes.
-QUICK_COMPILE, FEWEST_SCENARIO_CHOICES = 400e3, 16
+QUICK_COMPILE = 400e3
+FEWEST_SCENARIO_CHOICES, MOST_SCENARIO_COINS = 16, 24
 PARETO_CLASSES = 4_000
+# Among so few strategies, branch and bound needs fewer passes over the circuit than cuts do.
+FEW_FOR_COVERAGE = 1e10
 # Each part costs a fixed amount for each round of prices, which one budget alone does not repay.
 MANY_PARTS = 50
 MOST_MIP_ELEMENTS = 200_000
@@ -79,7 +82,7 @@ class _Route:
         if constraints > 2 or not (is_coverage or has_selectors):
             yield from self._for_parts(constraints)
         if is_coverage:
-            yield from self._for_coverage(diagram, job.deadline.spent - spent)
+            yield from self._for_coverage(enumeration, job.deadline.spent - spent)
         elif has_tables(diagram):
             yield from self._for_tables(enumeration)
         elif has_selectors:
@@ -91,9 +94,10 @@ class _Route:
         yield from self._closing(enumeration)
 
     def _has_few_worlds(self) -> bool:
-        job = self.job
-        many = len(job.problem.program.choices) >= FEWEST_SCENARIO_CHOICES
-        return many and not job.formulation.is_coverage and not ENGINES["scenarios"].obstacle(job)
+        job, program = self.job, self.job.problem.program
+        coins = np.count_nonzero((program.kind == COIN) & (program.group == NO_GROUP))
+        likely = len(program.choices) >= FEWEST_SCENARIO_CHOICES and coins <= MOST_SCENARIO_COINS
+        return likely and not job.formulation.is_coverage and not ENGINES["scenarios"].obstacle(job)
 
     def _for_parts(self, constraints: int) -> Iterator[Turn]:
         problem = self.job.problem
@@ -105,13 +109,18 @@ class _Route:
                 yield Turn("parts", _PARTS, 5 * SHORT, 0.5)
             self.contenders.append(Turn("parts", _PARTS))
 
-    def _for_coverage(self, diagram: Diagram, compile_work: float) -> Iterator[Turn]:
-        yield Turn("bnb", _COVERAGE, BRIEF + 2 * compile_work, 0.5)
-        yield Turn(LOCAL_SEARCH, "", BRIEF / 4, 0.1)
+    def _for_coverage(self, enumeration: Enumeration, compile_work: float) -> Iterator[Turn]:
+        task, diagram = enumeration.task, enumeration.task.diagram
         counts = diagram.automaton.class_counts if isinstance(diagram, AutomatonDiagram) else [0]
         if max(counts) <= PARETO_CLASSES:
+            yield Turn("bnb", _COVERAGE, BRIEF + 2 * compile_work, 0.5)
+            yield Turn(LOCAL_SEARCH, "", BRIEF / 4, 0.1)
             yield Turn("pareto", _NARROW, LONG, 0.7)
-        self.contenders.append(Turn("bnb", _COVERAGE))
+        elif enumeration.count <= FEW_FOR_COVERAGE:
+            yield Turn("bnb", _COVERAGE, LONG / 4, 0.5)
+        from scproblog.solvers import coverage_cuts
+
+        yield Turn("bnb" if coverage_cuts.obstacle(task) else "cuts", _COVERAGE)
 
     def _for_tables(self, enumeration: Enumeration) -> Iterator[Turn]:
         if enumeration.work <= BRIEF:

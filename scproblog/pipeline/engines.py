@@ -180,6 +180,7 @@ ENGINES: dict[str, Engine] = {
     "enumerate": Engine(_on_circuit("enumeration", Layout.FREE, *ANY_LAYOUT, takes_ratios=True)),
     "bnb": Engine(_branch_and_bound),
     "decisions first": Engine(_on_circuit("clairvoyant", Layout.DECISIONS_FIRST), solver="bnb"),
+    "cuts": Engine(_on_circuit("coverage_cuts", *ANY_LAYOUT, swaps=30)),
     "pareto": Engine(_on_circuit("pareto", Layout.SELECTORS)),
     "parts": Engine(_on_circuit("parts", *_ORDERED, swaps=10)),
     "elimination": Engine(_on_circuit("policies.elimination", Layout.TABLES)),

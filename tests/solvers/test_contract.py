@@ -77,7 +77,7 @@ def test_reachability(solver):
         check(random_arc_problem, seed, solver)
 
 
-@pytest.mark.parametrize("solver", [*OWN, *ADAPTERS])
+@pytest.mark.parametrize("solver", [*OWN, "cuts", *ADAPTERS])
 def test_coverage_problems(solver):
     for seed in range(20 if solver in ADAPTERS else 60):
         check(random_coverage_problem, seed, solver)
@@ -92,7 +92,7 @@ def test_other_minimisers(solver, minimize):
         check(random_problem, seed, solver, minimize=minimize)
 
 
-@pytest.mark.parametrize("solver", [*OWN, *ADAPTERS])
+@pytest.mark.parametrize("solver", [*OWN, "cuts", "parts", *ADAPTERS])
 @pytest.mark.parametrize("scale", [1e-12, 1e12])
 def test_weights_of_any_scale(solver, scale):
     for seed in range(6):

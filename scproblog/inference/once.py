@@ -22,11 +22,14 @@ from scproblog.inference.question import (
     with_queries,
 )
 from scproblog.inference.states import States, chances_under, require_known
+from scproblog.language import Grounding
+from scproblog.lifted.outline import Outline
 from scproblog.modelling import Model
+from scproblog.modelling.lifting import Route
 from scproblog.modelling.strategies import Strategy
 from scproblog.options import Options, SampleOptions
-from scproblog.outcome import Outcome, Status
-from scproblog.pipeline.requests import Infer
+from scproblog.outcome import Outcome, Status, joined
+from scproblog.pipeline.requests import Infer, InferLifted
 from scproblog.program.ground import ATOM, CHOICE, COIN, NO_GROUP
 from scproblog.program.problem import Problem, WeightedSum
 from scproblog.runtime.runner import OnProgress, Runner
@@ -56,19 +59,30 @@ def infer(
     """
     runner, evidence = Runner(Options.of(options, SampleOptions), progress), evidence or {}
     patterns = texts_of(queries)
-    grounding = as_model(source).grounding([*texts_of(evidence), *patterns], runner)
-    problem = with_queries(with_evidence(grounding, evidence), grounding, patterns)
-    taken = taken_by(problem.program, strategy)
+    route = Route(as_model(source), runner, [*texts_of(evidence), *patterns])
+
+    def marginals(grounding: Grounding) -> Marginals:
+        problem = with_queries(with_evidence(grounding, evidence), grounding, patterns)
+        outcome = _outcome(problem, taken_by(problem.program, strategy), runner)
+        if outcome.probabilities is None:
+            raise LimitError(f"sampling gave no estimate: {outcome.reason}")
+        named = dict(zip(problem.query_names, outcome.probabilities.tolist(), strict=True))
+        reason = joined(outcome.reason.partition(";")[0], route.note)
+        return Marginals(named, outcome.log_evidence, outcome.estimate, reason, runner.seconds)
+
+    return route.answer(marginals)
+
+
+def _outcome(problem: Problem, taken: Bools, runner: Runner) -> Outcome:
+    if isinstance(problem, Outline):
+        return runner.ask(InferLifted(problem, taken))
     settled, log_settled = settle(problem, taken)
     outcome = runner.ask(Infer(settled)) if log_settled > -np.inf else Outcome(Status.INFEASIBLE)
     if outcome.status is Status.INFEASIBLE:
         raise diagnose(problem, taken, runner)
-    if outcome.probabilities is None:
-        raise LimitError(f"sampling gave no estimate: {outcome.reason}")
-    named = dict(zip(problem.query_names, outcome.probabilities.tolist(), strict=True))
-    log_evidence = None if outcome.log_evidence is None else outcome.log_evidence + log_settled
-    reason = outcome.reason.partition(";")[0]
-    return Marginals(named, log_evidence, outcome.estimate, reason, runner.seconds)
+    if outcome.log_evidence is None:
+        return outcome
+    return replace(outcome, log_evidence=outcome.log_evidence + log_settled)
 
 
 def settle(problem: Problem, taken: Bools) -> tuple[Problem, float]:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar, cast
+
+Argument = TypeVar("Argument", bound=Hashable)
 
 
 class Atom(NamedTuple):
@@ -62,9 +64,10 @@ def substitute(formula: Formula, value_of: Callable[[Atom], Formula]) -> Formula
     return _joined(formula.connective, formula.connective == "and", parts)
 
 
-def about(formula: Formula, places: Mapping[Hashable, Hashable]) -> Formula:
+def about(formula: Formula, places: Mapping[Argument, Hashable]) -> Formula:
     """The formula with other arguments."""
-    return substitute(formula, lambda atom: Atom(atom.name, tuple(places[a] for a in atom.args)))
+    new = cast(Mapping[Hashable, Hashable], places).__getitem__
+    return substitute(formula, lambda atom: Atom(atom.name, tuple(map(new, atom.args))))
 
 
 def swapped(formula: Formula) -> Formula:

@@ -51,6 +51,7 @@ def printable(text: str) -> str:
 def _sections(result: Result) -> list[tuple[str, list[str]]]:
     probabilities = (f"{name} = {value:.6g}" for name, value in result.probabilities.items())
     numbers = (f"{name} = {value}" for name, value in result.numbers.items())
+    counts = (f"{name}: {taken:,} of {size:,}" for name, (taken, size) in result.counts.items())
     constraints = map(_constraint, result.constraints.values())
     sizes = ", ".join(f"{name.replace('_', ' ')} {size:,}" for name, size in result.sizes.items())
     seconds = ", ".join(f"{stage} {time:.2f}" for stage, time in result.seconds.items())
@@ -60,6 +61,7 @@ def _sections(result: Result) -> list[tuple[str, list[str]]]:
         "objective": _objective(result),
         "value at risk": [] if result.value_at_risk is None else [f"{result.value_at_risk:.10g}"],
         "bound": _bound(result),
+        "counts": _cut(counts, len(result.counts), _MOST_DECISIONS),
         "strategy": _strategy(result),
         "numbers": _cut(numbers, len(result.numbers), _MOST_DECISIONS),
         "top": _ranking(result.top),

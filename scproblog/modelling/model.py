@@ -3,7 +3,7 @@
 import copy
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
@@ -15,9 +15,12 @@ import numpy as np
 from scproblog.context import Cache
 from scproblog.errors import InputError, Location
 from scproblog.files import StrPath
+from scproblog.language import Grounding
 from scproblog.language.source import Source, read_source
+from scproblog.lifted.outline import NotLiftedError, Outline
 from scproblog.modelling.distribution import Distribution
 from scproblog.modelling.expressions import Expression, Literal
+from scproblog.modelling.lifting import Route
 from scproblog.modelling.result import Result
 from scproblog.modelling.source import GivenProblem, ProgramText
 from scproblog.modelling.statement import Statement
@@ -25,6 +28,7 @@ from scproblog.modelling.strategies import Decision, Strategy, fixings, strategy
 from scproblog.options import EvaluateOptions, ExportOptions, LimitOptions, Options, SolveOptions
 from scproblog.outcome import Outcome, Status
 from scproblog.pipeline.requests import Distribute, Evaluate, Export, Rank, Solve, SolveEveryBudget
+from scproblog.program.ground import TRUE
 from scproblog.program.problem import Problem, budget_constraint
 from scproblog.runtime.runner import OnProgress, Runner
 
@@ -60,11 +64,26 @@ class Model(Statement):
         """The program that the model was loaded from, if it was."""
         return self._source if isinstance(self._source, ProgramText) else None
 
+    @property
+    def is_as_loaded(self) -> bool:
+        """Whether Python has added nothing but new bounds."""
+        stated = self._objective or self._constraints or self._evidence or self._queries
+        return not stated and self._build().node_count == TRUE + 1 == len(self._takes_rules)
+
+    def with_new_bounds(self, grounding: Grounding) -> Grounding:
+        constraints = self._with_new_bounds(list(grounding.problem.constraints))
+        return replace(grounding, problem=replace(grounding.problem, constraints=constraints))
+
     def with_sources(self, sources: Sequence[Source]) -> Self:
         """A copy on another text of the program, with all that has been added in Python."""
         assert self.text is not None
         text = copy.copy(self.text)
-        text.sources, text.grounding = tuple(sources), None
+        text.sources, text.grounding, text.outlined, text.obstacle = (
+            tuple(sources),
+            None,
+            None,
+            None,
+        )
         return copy.deepcopy(self, {id(self.text): text, id(self._cache): Cache()})
 
     def instances(self, pattern: str, **options: Unpack[LimitOptions]) -> dict[str, Literal]:
@@ -76,15 +95,8 @@ class Model(Statement):
 
     def problem(self, budget: float | None = None, runner: Runner | None = None) -> Problem:
         """The model as solvers see it."""
-        if budget is not None and not (isinstance(budget, Real) and 0 <= budget < math.inf):
-            raise InputError(f"the budget must be a number, 0 or more, not {budget!r}")
-        problem = self.grounding(runner=runner).problem
-        if budget is None:
-            return problem
-        if any(constraint.name == "budget" for constraint in problem.constraints):
-            raise InputError("a constraint is named 'budget' already; rename it or use set_bounds")
-        limit = budget_constraint(problem.program, float(budget))
-        return replace(problem, constraints=(*problem.constraints, limit))
+        _check_budget(budget)
+        return _within(self.grounding(runner=runner).problem, budget)
 
     def solve(
         self,
@@ -113,21 +125,24 @@ class Model(Statement):
         """
         if top is not None and not (isinstance(top, Integral) and 1 <= top <= _MOST_RANKED):
             raise InputError(f"top must be a whole number from 1 to {_MOST_RANKED}, not {top!r}")
-        runner, problem = Runner(Options.of(options), progress), None
-        ranked: list[Outcome] = []
-        with runner.catching_stops():
-            problem = self.problem(budget, runner)
-            fixed = fixings(problem.program, fix or {})
-            problem = replace(problem, constraints=(*problem.constraints, *fixed))
+        runner, ranked = Runner(Options.of(options), progress), list[Outcome]()
+
+        def solve(problem: Problem) -> None:
             known = None if start is None else strategy_array(problem.program, start)
             if top is None:
                 runner.record(runner.ask(Solve(problem, known), self._cache))
+            elif isinstance(problem, Outline):
+                raise NotLiftedError("strategies that are ranked differ in who takes them")
             else:
-                ranked = runner.ask(Rank(problem, top, known), self._cache)
+                ranked.extend(runner.ask(Rank(problem, top, known), self._cache))
+
+        problem, note = self._answer(runner, solve, budget, fix)
         seconds = runner.seconds
         if runner.finished and not ranked:
             ranked = [*runner.finished[:-1], replace(runner.finished[-1], stop=runner.outcome.stop)]
-        results = [self._result(problem, each, seconds) for each in ranked or [runner.outcome]]
+        results = [
+            self._result(problem, each.after(note), seconds) for each in ranked or [runner.outcome]
+        ]
         if top is None or not results[0].found:
             return results[0]
         return replace(results[0], stop=results[-1].stop, top=tuple(results))
@@ -138,17 +153,19 @@ class Model(Statement):
         """One result for each budget from 0 to `most`, from one compilation."""
         if not (isinstance(most, Real) and 0 <= most <= _MOST_BUDGETS and most == int(most)):
             raise InputError(f"the budget must be a whole number from 0 to {_MOST_BUDGETS}")
-        runner, problem, outcomes = Runner(Options.of(options), progress), None, None
-        with runner.catching_stops():
-            problem = self.problem(most, runner)
+        runner, outcomes = Runner(Options.of(options), progress), list[Outcome]()
+
+        def solve(problem: Problem) -> None:
             free = replace(problem, constraints=problem.constraints[:-1])
-            outcomes = runner.ask(SolveEveryBudget(free, int(most)), self._cache)
+            outcomes.extend(runner.ask(SolveEveryBudget(free, int(most)), self._cache))
+
+        problem, note = self._answer(runner, solve, most)
         seconds = runner.seconds
-        if outcomes is None:
-            outcomes = [*runner.finished, *_unfinished(runner, int(most))]
         return [
-            self._result(*_with_budget(problem, outcome, budget), seconds)
-            for budget, outcome in enumerate(outcomes)
+            self._result(*_with_budget(problem, outcome.after(note), budget), seconds)
+            for budget, outcome in enumerate(
+                outcomes or [*runner.finished, *_unfinished(runner, int(most))]
+            )
         ]
 
     def evaluate(
@@ -160,12 +177,14 @@ class Model(Statement):
         **options: Unpack[EvaluateOptions],
     ) -> Result:
         """What a given strategy achieves. If infeasible, `conflict` names what it violates."""
-        runner, problem = Runner(Options.of(options, EvaluateOptions), progress), None
-        with runner.catching_stops():
-            problem = self.problem(budget, runner)
+        runner = Runner(Options.of(options, EvaluateOptions), progress)
+
+        def evaluate(problem: Problem) -> None:
             taken = strategy_array(problem.program, strategy)
             runner.record(runner.ask(Evaluate(problem, taken), self._cache))
-        return self._result(problem, runner.outcome, runner.seconds)
+
+        problem, note = self._answer(runner, evaluate, budget, decides=False)
+        return self._result(problem, runner.outcome.after(note), runner.seconds)
 
     def export(
         self,
@@ -179,11 +198,35 @@ class Model(Statement):
         if Path(path).suffix.lower() not in (".lp", ".mps"):
             raise InputError("end the name in .lp or .mps to pick a format", Location(str(path)))
         runner = Runner(Options.of(options, ExportOptions), progress)
-        runner.ask(Export(self.problem(budget, runner), Path(path)), self._cache)
+        _check_budget(budget)
+        problem = _within(_solvable(self.grounding(runner=runner)), budget)
+        runner.ask(Export(problem, Path(path)), self._cache)
 
     def __repr__(self) -> str:
         origin = f" of {self.text.sources[0].name}" if self.text else ""
         return f"<Model{origin} with {len(self._constraints)} constraints added in Python>"
+
+    def _answer(
+        self,
+        runner: Runner,
+        ask: Callable[[Problem], None],
+        budget: float | None,
+        fix: Mapping[Decision, bool] | None = None,
+        decides: bool = True,
+    ) -> tuple[Problem | None, str]:
+        """The problem that was asked last, if a limit left one, and why it was not lifted."""
+        _check_budget(budget)
+        route, asked = Route(self, runner), list[Problem | None]([None])
+
+        def prepared(grounding: Grounding) -> None:
+            problem = _within(_solvable(grounding) if decides else grounding.problem, budget)
+            fixed = fixings(problem.program, fix or {})
+            asked.append(problem := replace(problem, constraints=(*problem.constraints, *fixed)))
+            ask(problem)
+
+        with runner.catching_stops():
+            route.answer(prepared)
+        return asked[-1], "" if route.note in runner.outcome.reason else route.note
 
     def _result(
         self, problem: Problem | None, outcome: Outcome, seconds: dict[str, float]
@@ -208,11 +251,33 @@ class Model(Statement):
                 problem = self.problem(runner=runner)
             finally:
                 vars(self).update(stated)
+        elif isinstance(problem, Outline):
+            problem = self.problem(runner=runner)
         request = Distribute(problem, strategy_array(problem.program, strategy))
         found = runner.ask(request, self._cache).histogram
         assert found is not None
         values, probabilities = found.values.tolist(), found.probabilities.tolist()
         return Distribution(tuple(values), tuple(probabilities), found.samples, found.margin)
+
+
+def _check_budget(budget: float | None) -> None:
+    if budget is not None and not (isinstance(budget, Real) and 0 <= budget < math.inf):
+        raise InputError(f"the budget must be a number, 0 or more, not {budget!r}")
+
+
+def _solvable(grounding: Grounding) -> Problem:
+    if grounding.not_solvable and not len(grounding.problem.program.choices):
+        raise grounding.not_solvable
+    return grounding.problem
+
+
+def _within(problem: Problem, budget: float | None) -> Problem:
+    if budget is None:
+        return problem
+    if any(constraint.name == "budget" for constraint in problem.constraints):
+        raise InputError("a constraint is named 'budget' already; rename it or use set_bounds")
+    limit = budget_constraint(problem.program, float(budget))
+    return replace(problem, constraints=(*problem.constraints, limit))
 
 
 def _unfinished(runner: Runner, most: int) -> list[Outcome]:

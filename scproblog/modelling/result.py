@@ -10,6 +10,7 @@ from itertools import compress
 from typing import TYPE_CHECKING, Any, NoReturn, Unpack
 
 from scproblog.errors import InputError
+from scproblog.lifted.outline import Outline
 from scproblog.modelling import display
 from scproblog.options import EvaluateOptions
 from scproblog.outcome import Estimate, Outcome, Status, Stop, relative_gap
@@ -76,6 +77,8 @@ class Result:
         Where the objective is a CVaR, the total at which the worst worlds begin.
     numbers
         The value of each whole-number decision.
+    counts
+        In a population, how many of each group take each decision, and of how many.
     top
         Where several strategies were asked for, the result of each, from the best on.
     """
@@ -95,11 +98,20 @@ class Result:
     seconds: Mapping[str, float] = field(default_factory=dict)
     value_at_risk: float | None = None
     numbers: Mapping[str, int] = field(default_factory=dict)
+    counts: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     top: tuple[Result, ...] = ()
     _distribute: Callable[..., Distribution] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
-        for name in ("decisions", "probabilities", "constraints", "sizes", "seconds", "numbers"):
+        for name in (
+            "decisions",
+            "probabilities",
+            "constraints",
+            "sizes",
+            "seconds",
+            "numbers",
+            "counts",
+        ):
             object.__setattr__(self, name, FrozenDict(getattr(self, name)))
 
     def __getstate__(self) -> dict[str, object]:
@@ -109,10 +121,11 @@ class Result:
     @classmethod
     def of(cls, problem: Problem | None, outcome: Outcome, seconds: Mapping[str, float]) -> Result:
         """Put the names back. There is no problem if grounding was stopped."""
-        decisions, probabilities, numbers = {}, {}, {}
+        decisions, probabilities, numbers, counts = {}, {}, {}, {}
         if problem is not None and outcome.taken is not None:
             decisions = dict(zip(problem.program.choice_names, outcome.taken.tolist(), strict=True))
             numbers = {n: w.value(outcome.taken) for n, w in problem.program.whole_numbers.items()}
+            counts = problem.counts(outcome.taken) if isinstance(problem, Outline) else {}
         if problem is not None and outcome.probabilities is not None:
             values = outcome.probabilities.clip(0, 1).tolist()
             probabilities = dict(zip(problem.query_names, values, strict=True))
@@ -132,6 +145,7 @@ class Result:
             seconds,
             _finite(outcome.value_at_risk),
             numbers,
+            counts,
         )
 
     @property
@@ -177,6 +191,7 @@ class Result:
             "strategy": list(self.strategy),
             "decisions": dict(self.decisions),
             "numbers": dict(self.numbers),
+            "counts": {name: {"taken": k, "of": size} for name, (k, size) in self.counts.items()},
             "probabilities": dict(self.probabilities),
             "constraints": [_plain(asdict(value)) for value in self.constraints.values()],
             "conflict": list(self.conflict),

@@ -22,6 +22,9 @@ class ProgramText:
         sources = [sources] if isinstance(sources, Source) else sources
         self.sources, self.allow_python, self.folder = tuple(sources), allow_python, os.getcwd()
         self.grounding: Grounding | None = None
+        # If it has been looked at for populations: its outline, or else why it has none.
+        self.outlined: Grounding | None = None
+        self.obstacle: str | None = None
 
     def ground(self, texts: Iterable[str], runner: Runner) -> Grounding:
         """A grounding that has each of the texts among its `atoms` or its `requested`."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from scproblog.arrays import Bools
 from scproblog.context import Context
+from scproblog.lifted.outline import Outline
 from scproblog.outcome import Outcome
 from scproblog.program.problem import Problem
 
@@ -17,6 +18,10 @@ class Solve:
     start: Bools | None = None
 
     def run(self, context: Context) -> Outcome:
+        if isinstance(self.problem, Outline):
+            from scproblog.lifted import engine
+
+            return engine.solve(self.problem, context, self.start)
         from scproblog.pipeline.solving import solve
 
         return solve(self.problem, context, self.start)
@@ -46,6 +51,10 @@ class SolveEveryBudget:
     most: int
 
     def run(self, context: Context) -> list[Outcome]:
+        if isinstance(self.problem, Outline):
+            from scproblog.lifted import engine
+
+            return engine.solve_every_budget(self.problem, self.most, context)
         from scproblog.pipeline.budgets import solve_every_budget
 
         return solve_every_budget(self.problem, self.most, context)
@@ -59,6 +68,10 @@ class Evaluate:
     taken: Bools
 
     def run(self, context: Context) -> Outcome:
+        if isinstance(self.problem, Outline):
+            from scproblog.lifted import engine
+
+            return engine.evaluate(self.problem, self.taken, context)
         from scproblog.pipeline.evaluation import evaluate_strategy
 
         return evaluate_strategy(self.problem, self.taken, context)
@@ -100,6 +113,19 @@ class Infer:
         from scproblog.pipeline.marginals import marginals
 
         return marginals(self.problem, context)
+
+
+@dataclass(frozen=True)
+class InferLifted:
+    """The probabilities of the queries and the evidence in a population, under a strategy."""
+
+    outline: Outline
+    taken: Bools
+
+    def run(self, context: Context) -> Outcome:
+        from scproblog.lifted import engine
+
+        return engine.marginals(self.outline, self.taken, context)
 
 
 @dataclass(frozen=True)

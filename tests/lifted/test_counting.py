@@ -44,6 +44,7 @@ def test_the_reference_counts(row):
 def test_random_theories_against_all_worlds(seed, monkeypatch):
     if seed % 3:  # take the ways of large domains: floats, blocks and matrix products
         monkeypatch.setattr(methods, "_FEW_TERMS", 0)
+        monkeypatch.setattr(methods, "_WORTH_FOCUSING", seed % 3 * 30 - 30)
         monkeypatch.setattr(bulk, "suits", lambda join: bool(join.parts))
     sample = RandomTheory(random.Random(seed), (1, 2, 2, 3, 3, 3, 4)[seed % 7])
     theory, (has_model, whole, parts) = sample.theory(), sample.enumerated()

@@ -85,6 +85,11 @@ class CellGraph:
     def link(self, first: int, second: int) -> Link:
         return self.links[self.between[first][second]]
 
+    def regrouped(self, numbers: list[int]) -> "CellGraph":
+        """With other numbers for its groups, and without what is known of their strata."""
+        cells = [replace(c, group=numbers[c.group], strata=frozenset()) for c in self.cells]
+        return replace(self, cells=cells, masses=[], partitions={})
+
 
 def summed(terms: Iterable[tuple[Key, fmpq]]) -> dict[Key, fmpq]:
     """Like terms added, and zeros left out."""

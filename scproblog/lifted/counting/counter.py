@@ -7,12 +7,14 @@ from flint import arb, ctx, fmpz
 
 from scproblog.lifted.counting.branches import Compiler
 from scproblog.lifted.counting.effort import Effort
-from scproblog.lifted.counting.methods import FLOATS, LEAST_BITS, Method, choose
+from scproblog.lifted.counting.methods import FLOATS, LEAST_BITS, Method, choose, focused
 from scproblog.lifted.schema import Factors, Schema
 
 # The relative error that a count is proved to be within. The true error is usually far less.
 TOLERANCE = 1e-10
 _FIRST_TAIL = 56
+# Peeling is hardly slower on whole numbers of this length, and then need not be done twice.
+_PEELING_BITS = 1 << 14
 # A probability is reported as a float, so nothing smaller than this can be told from 0.
 _LEAST_FLOAT_BITS = 1080
 
@@ -27,15 +29,25 @@ class Counter:
         self.cells = 0
 
     def count(
-        self, schema: Schema, sizes: Sequence[int], least: arb | None = None, as_log: bool = False
+        self,
+        schema: Schema,
+        sizes: Sequence[int],
+        least: arb | None = None,
+        as_log: bool = False,
+        whole: bool = False,
     ) -> arb:
         """The count, or exactly 0 if it is proved to be 0 or below `least`.
 
-        With `as_log` the tolerance is on the logarithm.
+        With `as_log` the tolerance is on the logarithm. `whole` says that all weights are.
         """
         floor = arb(2) ** _least_bits(schema, sizes)
         least = floor if least is None else floor.max(least).lower()
         bits, tail = FLOATS, float(_FIRST_TAIL)
+        graphs = [graph for _, graph in self.compiler.branches(schema)]
+        if whole and not any(graph.on_pairs for graph in graphs):
+            is_open = (graph for graph in graphs if any(cell.is_open for cell in graph.cells))
+            if any(choose(graph, sizes, tail).peels for graph in is_open):
+                bits = _PEELING_BITS
         while True:
             value, neglected = self._attempt(schema, sizes, bits, tail)
             with ctx.workprec(LEAST_BITS):
@@ -48,7 +60,7 @@ class Counter:
                 if as_log and allowed > 0:
                     allowed *= min(max(abs(_log2(value.abs_lower())) / 1e3, 1), 1e6)
                 if error <= allowed:
-                    return value.mid() + arb(0, error.upper())
+                    return value if neglected.is_zero() else value.mid() + arb(0, error.upper())
                 known = allowed > 0
                 if not neglected <= (allowed / 2 if known else value.rad()):
                     tail += _log2(neglected / allowed) + 8 if known else 3 * tail
@@ -83,7 +95,8 @@ class Counter:
             for weight, graph in self.compiler.branches(schema):
                 self.effort.deadline.spend(200 + 30 * len(graph.cells) ** 2)
                 self.effort.deadline.check("planning a count")
-                methods.append((arb(weight), choose(graph, sizes, tail)))
+                found = focused(choose(graph, sizes, tail), tail, self.effort)
+                methods += ((arb(weight), method) for method in found)
                 self.cells = max(self.cells, len(graph.cells))
             terms = sum(method.terms for _, method in methods)
             self.effort.afford(

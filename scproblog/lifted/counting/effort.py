@@ -44,4 +44,4 @@ def _duration(seconds: float) -> str:
     for unit, length in (("years", 3.156e7), ("days", 86400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:
             return f"{seconds / length:.3g} {unit}"
-    return f"{seconds:.2g} seconds"
+    return f"{seconds:.0f} seconds"

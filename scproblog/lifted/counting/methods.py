@@ -3,10 +3,10 @@
 import math
 from bisect import bisect_left
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from flint import arb, arb_series, ctx
+from flint import arb, arb_series, ctx, fmpq
 
 from scproblog.lifted.counting import bulk
 from scproblog.lifted.counting.balls import (
@@ -20,6 +20,7 @@ from scproblog.lifted.counting.balls import (
 from scproblog.lifted.counting.blocks import ClosedForm, Partition, partitions, split
 from scproblog.lifted.counting.cells import CellGraph, Weight
 from scproblog.lifted.counting.effort import Effort
+from scproblog.lifted.counting.peaks import peaks
 from scproblog.lifted.counting.peeling import Peeling, type_of
 from scproblog.lifted.counting.plans import Census, Join, Leaf, plan
 from scproblog.lifted.counting.tables import Tabulation
@@ -29,6 +30,7 @@ FLOATS = 0  # the precision that stands for scaled floats
 LEAST_BITS = 128
 # Up to so many terms, neither floats nor a search for blocks repay their overhead.
 _FEW_TERMS = 400
+_WORTH_FOCUSING = 3e5
 _FLOAT_WORK, _BALL_WORK = 0.5, 2.0
 
 
@@ -70,10 +72,14 @@ class Method:
             return arb(not any(self.census.sizes))
         work = self._work_a_term(bits)
         if self._in_floats(bits):
-            floats = Tabulation(self.census, ScaledFloats(), effort.deadline, work)
-            if self._is_bulk(bits):
-                return bulk.bulk_sum(floats, join)
-            return self._coefficients(self._sum(floats, join))
+            # Dividing all pairs by a typical weight keeps the logarithms, and their errors, small.
+            census, weights = self.census, [number(weight) for weight in self.census.weights]
+            links = sorted(abs(weights[at]) for row in census.between for at in row if weights[at])
+            unit = links[len(links) // 2] if links else fmpq(1)
+            census = replace(census, weights=[constant(weight / unit) for weight in weights])
+            floats = Tabulation(census, ScaledFloats(), effort.deadline, work)
+            total = bulk.bulk_sum(floats, join) if self._is_bulk(bits) else self._sum(floats, join)
+            return self._coefficients(total) * arb(unit) ** math.comb(sum(census.sizes), 2)
         strides, length = self._series
         cap, ctx.cap = ctx.cap, length
         try:
@@ -123,6 +129,8 @@ class Method:
         odd = max((_odd_bits(int(value.p * value.q)) for value in links), default=0)
         words = max(bits, LEAST_BITS) / 64
         long = words if self.closed_forms else min(words, (odd * size / 2 + 8) * size / 64)
+        if self.peels and length == 1:  # its numbers are far shorter than the bits that they get
+            return _BALL_WORK + words / 100
         if length > 1:
             return length * (1 + words / 2) * math.log2(length) / 6
         return _BALL_WORK + words / 500 + min(long**1.5 / 200, long * 0.6)
@@ -173,6 +181,23 @@ def choose(graph: CellGraph, sizes: Sequence[int], tail: float) -> Method:
     ]
     census = _census(graph, leaves, [[constant(1)] * len(leaves)] * len(leaves), sizes)
     return Method(graph, census, plan(census), peels=True)
+
+
+def focused(method: Method, tail: float, effort: Effort) -> list[Method]:
+    """A large census that is only added up, cut down to its peaks."""
+    plain = not (method.closed_forms or method.peels or method.graph.on_pairs)
+    if (
+        not plain
+        or method.join is None
+        or tail == math.inf
+        or method.work(FLOATS) < _WORTH_FOCUSING
+    ):
+        return [method]
+    parts, neglected = peaks(method.census, tail, effort.deadline)
+    methods = [Method(method.graph, part, plan(part)) for part in parts]
+    if sum(each.terms for each in methods) >= method.terms:
+        return [method]
+    return [*methods, replace(method, join=None, neglected=method.neglected + neglected)]
 
 
 def by_blocks(

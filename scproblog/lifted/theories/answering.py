@@ -32,7 +32,7 @@ def count_models(
     known = set(counter.compiler.compiled)
     normal = NormalForm(sentences)
     schema, sizes = normal.schema()
-    whole = counter.count(schema, sizes, as_log=not queries)
+    whole = counter.count(schema, sizes, as_log=not queries, whole=sentences.has_whole_weights)
     if whole.is_zero():
         _explain_zero(sentences, counter, bool(queries), where)
     probabilities: dict[str, float] = {}

@@ -1,0 +1,1 @@
+"""How many of each cohort to choose: branch and bound over boxes of counts."""

@@ -1,0 +1,149 @@
+"""Bounds on one probability over boxes of counts.
+
+A closed form gives a plane. Without one, a probability that each choice moves only one way lies
+between its values at two extreme strategies.
+"""
+
+import numpy as np
+
+from scproblog.arrays import Bools, Floats, Ints, distinct_rows
+from scproblog.lifted.decisions.affine import Affine
+from scproblog.lifted.decisions.closed_forms import Event, Ratio, independent_groups
+from scproblog.lifted.decisions.space import Boxes, Space, Term
+from scproblog.lifted.programs.chances import FALLS, RISES, Chances
+from scproblog.lifted.programs.completion import Cohort, Question, Taken
+
+# At a single strategy, a closed form is trusted if its rounding is below this share of its value.
+_PRECISE = 1e-12
+
+
+class Enclosure:
+    """`is_costly` tells that some box has had no closed form."""
+
+    def __init__(self, term: Term, space: Space, chances: Chances) -> None:
+        self._term, self._space, self._chances = term, space, chances
+        self._individuals = tuple(space.cohorts[place] for place in term.cohorts)
+        self._ways = chances.influences(term.formula)
+        relevant = self._ways.keys() | chances.swaying_evidence
+        self._swayed = np.array([not relevant.isdisjoint(space.choices(p)) for p in space.part_of])
+        self._shared = self._swayed & (space.part_of >= space.real_parts)
+        self._varies: list[bool] = [bool(moves.any()) for moves in space.moves]
+        self._own = np.bincount(np.array(term.cohorts, int), minlength=len(space.cohorts))
+        self._independent: dict[Taken, list[int]] = {}
+        self._ratios: dict[tuple[Taken, bytes], Ratio | None] = {}
+        self.is_costly = False
+
+    def enclose(self, boxes: Boxes) -> tuple[Affine, Bools]:
+        """Also the cohorts whose sizes must be settled before a closed form can be had."""
+        count, dimensions = len(boxes), len(self._space.free)
+        found = Affine.between(np.zeros(count), np.ones(count), dimensions)
+        unsettled = boxes.low < boxes.high
+        blocking, exists = unsettled & self._shared, (boxes.high >= self._own).all(axis=1)
+        ready = exists & ~blocking.any(axis=1) & (not self._term.hard)
+        closed = np.zeros(count, bool)
+        for rows in _alike(np.flatnonzero(ready), boxes.low[:, self._shared]):
+            shared = self._space.shared(boxes.low[rows[0]] * self._shared)
+            tied = self._tied(shared)
+            blocking[rows] = unsettled[rows] & tied
+            for same in _alike(rows[~blocking[rows].any(axis=1)], boxes.low[:, tied]):
+                if (plane := self._plane(shared, boxes[same])) is not None:
+                    found.centre[same], found.slopes[same] = plane.centre, plane.slopes
+                    found.radius[same], closed[same] = plane.radius, True
+        rough = ~unsettled.any(axis=1) & (found.radius > _PRECISE * found.centre)
+        for row in np.flatnonzero(exists & (~closed | rough)):
+            self.is_costly |= not closed[row] and not unsettled[row, self._shared].any()
+            low, high = self._extremes(boxes.low[row], boxes.high[row])
+            found.centre[row], found.radius[row] = (low + high) / 2, abs(high - low) / 2
+            found.slopes[row] = 0
+        return found, blocking
+
+    def _questions(self, shared: Taken) -> list[Question]:
+        """The formula, and the evidence alone on the same individuals if there is any."""
+        formulas = [self._term.formula, True][: 1 + self._chances.has_evidence]
+        crowd = self._space.crowd
+        return [self._chances.question(f, self._individuals, crowd, shared) for f in formulas]
+
+    def _events(self, shared: Taken) -> list[Event]:
+        """With groups that are numbered like the cohorts."""
+        listed = []
+        for question in self._questions(shared):
+            schema, kept = self._chances.schema(question)
+            branches = self._chances.counter.compiler.branches(schema)
+            listed.append(
+                Event([b._replace(graph=b.graph.regrouped(kept)) for b in branches], kept)
+            )
+        return listed
+
+    def _tied(self, shared: Taken) -> Bools:
+        """The cohorts that matter and whose individuals depend on others."""
+        space = self._space
+        kept = self._chances.schema(self._questions(shared)[0])[1]
+        places = [place for place in kept if place < len(space.crowd)]
+        if shared not in self._independent:
+            varies = self._varies
+            order = sorted(places, key=lambda at: (not varies[at], -space.sizes[space.part_of[at]]))
+            branches = [branch for each in self._events(shared) for branch in each.branches]
+            self._independent[shared] = independent_groups(branches, order)
+        tied = np.zeros(len(space.cohorts), bool)
+        tied[[place for place in places if place not in self._independent[shared]]] = True
+        return tied
+
+    def _plane(self, shared: Taken, boxes: Boxes) -> Affine | None:
+        space, deadline = self._space, self._chances.counter.effort.deadline
+        independent, varies = self._independent[shared], self._varies
+        others = boxes.low[0] - self._own
+        known = {place: int(others[place]) for place in independent if not varies[place]}
+        opened = np.array([place for place in independent if varies[place]], np.int64)
+        sizes = (others * self._tied(shared))[: len(space.crowd)]
+        if (key := (shared, sizes.tobytes())) not in self._ratios:
+            everyone = [*sizes.tolist(), *[1] * len(self._individuals)]
+            events = self._events(shared)
+            self._ratios[key] = Ratio.of(events, everyone, known, opened.tolist(), deadline)
+        if (ratio := self._ratios[key]) is None:
+            return None
+        deadline.spend(300 + len(boxes) * len(ratio.part.coefficients) * (0.2 + len(opened) / 100))
+        centre, half = space.size(boxes, opened)
+        least, most = ((side - self._own)[:, opened].clip(0) for side in (boxes.low, boxes.high))
+        moves: Floats = space.moves[opened].astype(float)
+        return ratio.enclose(centre - self._own[opened], moves, half, least, most)
+
+    def _extremes(self, low: Ints, high: Ints) -> tuple[float, float]:
+        """The values when all who are undecided do what makes the formula least and most likely."""
+        space = self._space
+        low = np.maximum(low, self._own)
+        undecided = space.sizes - np.bincount(space.part_of, low).astype(int)
+        if (undecided < 0).any():
+            return 0.0, 0.0
+        values = []
+        for way in (FALLS, RISES):
+            counts = dict(zip(space.cohorts, low.tolist(), strict=True))
+            for part in np.flatnonzero(undecided).tolist():
+                open_to = np.flatnonzero((space.part_of == part) & (low < high))
+                sets = [space.cohorts[place].taken for place in open_to] or [frozenset()]
+                always = frozenset.intersection(*sets)
+                varying = frozenset.union(*sets) - always
+                is_mixed = any(self._ways.get(choice) == RISES | FALLS for choice in varying)
+                if is_mixed or not varying.isdisjoint(self._chances.swaying_evidence):
+                    return 0.0, 1.0
+                extreme = Cohort(part, always | {c for c in varying if self._ways.get(c) == way})
+                counts[extreme] = counts.get(extreme, 0) + int(undecided[part])
+            values.append(self._value(counts))
+        return values[0], values[1]
+
+    def _value(self, counts: dict[Cohort, int]) -> float:
+        real, chances = self._space.real_parts, self._chances
+        crowd = {cohort: count for cohort, count in counts.items() if cohort.part < real}
+        chosen = (cohort.taken for cohort, count in counts.items() if count and cohort.part >= real)
+        shared = frozenset().union(*chosen)
+        if chances.evidence(crowd, shared).is_zero():
+            return 0.0
+        question = self._term.formula, self._individuals, crowd, shared
+        if self._term.hard:
+            return float(not chances.weight(*question).is_zero())
+        return chances.probability(*question)
+
+
+def _alike(rows: Ints, keys: Ints) -> list[Ints]:
+    """Some rows, in sets with equal keys."""
+    firsts, kinds = distinct_rows(keys[rows])
+    return [rows[kinds == kind] for kind in range(len(firsts))]

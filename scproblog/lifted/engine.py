@@ -1,0 +1,158 @@
+"""The lifted engine: what the worker does with an outline."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from scproblog.arrays import Bools
+from scproblog.conflicts import minimal_conflict
+from scproblog.context import Context
+from scproblog.errors import InputError, LimitError
+from scproblog.events import Finished, Stage, ignore
+from scproblog.lifted.counting.cells import OrderMattersError
+from scproblog.lifted.counting.effort import TooLargeError
+from scproblog.lifted.decisions.search import CountSearch
+from scproblog.lifted.decisions.space import Space
+from scproblog.lifted.outline import NotLiftedError, Outline
+from scproblog.lifted.programs.chances import Chances
+from scproblog.lifted.programs.evaluation import Evaluation, described
+from scproblog.outcome import Outcome, Status, Stop, joined
+from scproblog.pipeline.conflict import conflict_in
+from scproblog.program.problem import Problem, WeightedSum, budget_constraint
+
+# Without a time limit the search ends after about five minutes, like that of the other engines.
+_MOST_WORK = 3e8
+# A program that is this small when grounded gets only so much before the other engines have it.
+_SMALL_GROUNDING, _WORK_IF_SMALL = 3000, 1e7
+
+
+@contextmanager
+def _declining(outline: Outline, context: Context) -> Iterator[Context]:
+    """Turns what only shows while counting into the reason to ground the program after all."""
+    context.emit(Stage("count"))
+    work = _WORK_IF_SMALL if outline.population.ground_size <= _SMALL_GROUNDING else math.inf
+    share = context.deadline.within(work=work)
+    try:
+        yield replace(context, deadline=share)
+    except OrderMattersError:
+        raise NotLiftedError(outline.population.order_obstacle) from None
+    except RecursionError:
+        raise NotLiftedError("its rules are nested too deeply") from None
+    except LimitError as error:
+        if isinstance(error, TooLargeError) or (share.passed and not context.deadline.passed):
+            raise NotLiftedError(error.message.partition(";")[0]) from None
+        raise
+
+
+def marginals(outline: Outline, taken: Bools, context: Context) -> Outcome:
+    with _declining(outline, context) as share:
+        outcome = Evaluation(outline, taken, share).marginals()
+        if outcome.found:
+            return outcome
+
+        def is_impossible(kept: list) -> bool:
+            return not Evaluation(replace(outline, evidence=tuple(kept)), taken, share).is_possible
+
+        conflict = minimal_conflict(outline.evidence, is_impossible)
+    listed = ", ".join(map(str, conflict[:8])) + ", ..." * (len(conflict) > 8)
+    fault = "these cannot all hold" if len(conflict) > 1 else "this cannot hold"
+    message = f"the evidence is impossible, as {fault}: {listed}; drop or correct it"
+    raise InputError(message, conflict[-1].location)
+
+
+def evaluate(outline: Outline, taken: Bools, context: Context) -> Outcome:
+    if any(taken[group].sum() != 1 for group in outline.program.choice_groups):
+        from scproblog.pipeline.evaluation import evaluate_strategy
+
+        return evaluate_strategy(outline, taken, context)  # which only names those groups
+    with _declining(outline, context) as share:
+        return Evaluation(outline, taken, share).outcome(taken)
+
+
+def solve(outline: Outline, context: Context, start: Bools | None = None) -> Outcome:
+    with _declining(outline, context) as share:
+        outcome = _best(outline, share, start)
+        if outcome.status is not Status.INFEASIBLE:
+            return outcome
+        names = (*(each.name for each in outline.constraints), *map(str, outline.evidence))
+        context.emit(replace(outcome, conflict=names))
+        context.emit(Stage("explain"))
+        quiet = replace(share, emit=ignore)
+
+        def is_infeasible(part: Problem) -> bool:
+            assert isinstance(part, Outline)
+            return _best(part, quiet).status is Status.INFEASIBLE
+
+        return replace(outcome, conflict=conflict_in(outline, is_infeasible))
+
+
+def solve_every_budget(outline: Outline, most: int, context: Context) -> list[Outcome]:
+    outcomes: list[Outcome] = []
+    for budget in range(most + 1):
+        limit = budget_constraint(outline.program, budget)
+        limited = replace(outline, constraints=(*outline.constraints, limit))
+        with _declining(outline, context) as share:
+            outcomes.append(_best(limited, share, outcomes[-1].taken if outcomes else None))
+        context.emit(Finished(outcomes[-1]))
+    return outcomes
+
+
+def _best(outline: Outline, context: Context, start: Bools | None = None) -> Outcome:
+    options, sign = context.options, 1 if outline.maximize else -1
+    patient = options.exact or options.time_limit is not None
+    deadline = context.deadline.within(work=math.inf if patient else _MOST_WORK)
+    space = Space(outline)
+    chances = Chances(outline.population, space.parts, replace(context, deadline=deadline))
+    if space.is_empty:
+        return described(Outcome(Status.INFEASIBLE), chances)
+    total = outline.objective
+    gains = WeightedSum(total.literals, sign * total.weights, sign * total.constant)
+    search = CountSearch(space, chances, gains, options.gap)
+    reported = [-math.inf, 0]
+
+    def outcome() -> Outcome:
+        found = Outcome(bound=sign * search.bound, sizes={"boxes": search.boxes})
+        if search.best is not None:
+            taken, value = space.strategy(search.best), sign * search.value
+            found = replace(found, status=Status.FEASIBLE, objective=value, taken=taken)
+        return described(found, chances)
+
+    def report() -> None:
+        if search.value > reported[0] or deadline.spent > reported[1] + 1e6:
+            reported[:] = search.value, deadline.spent
+            context.emit(outcome())
+
+    try:
+        if start is not None:
+            search.offer(space.counts(start)[None])
+        search.run(report)
+    except LimitError as error:
+        timed_out = context.deadline.remaining == 0
+        if not timed_out and (context.deadline.passed or search.best is None):
+            raise
+        found = replace(outcome(), stop=Stop.TIME_LIMIT if timed_out else Stop.FINISHED)
+        if timed_out:
+            return found
+        cause = f"there is no proof, as {error.message.partition(';')[0]}; --exact searches on"
+        return _evaluated(outline, replace(found, reason=joined(found.reason, cause)), context)
+    if search.best is None:
+        return replace(outcome(), status=Status.INFEASIBLE, bound=None)
+    context.emit(proved := replace(outcome(), status=Status.OPTIMAL))
+    return _evaluated(outline, proved, context)
+
+
+def _evaluated(outline: Outline, found: Outcome, context: Context) -> Outcome:
+    """With the queries, the constraints and the objective in exact arithmetic."""
+    assert found.taken is not None and found.bound is not None
+    exact = Evaluation(outline, found.taken, context).outcome(found.taken)
+    assert exact.objective is not None
+    further = max if outline.maximize else min
+    bound = exact.objective if found.bound == found.objective else found.bound
+    return replace(
+        found,
+        objective=exact.objective,
+        bound=further(bound, exact.objective),
+        probabilities=exact.probabilities,
+        constraint_values=exact.constraint_values,
+    )

@@ -1,0 +1,1 @@
+"""ProbLog programs over populations: finding who is alike, and their probabilities."""

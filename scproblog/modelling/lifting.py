@@ -1,0 +1,105 @@
+"""Counting before grounding: the first engine that a loaded program is offered to."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+from scproblog.context import Context
+from scproblog.errors import LimitError
+from scproblog.events import Stage
+from scproblog.language import Grounding
+from scproblog.language.source import Source
+from scproblog.lifted.outline import NotLiftedError, Outline
+from scproblog.modelling.source import ProgramText
+from scproblog.outcome import Outcome, joined
+from scproblog.runtime.runner import Runner
+
+if TYPE_CHECKING:
+    from scproblog.modelling.model import Model
+
+T = TypeVar("T")
+
+# Without a range or a list, a program needs so many clauses to name a population.
+_LEAST_CLAUSES = 16
+
+
+class Route:
+    """Answers one call from an outline if it can, and else from the ground program.
+
+    `note` says what kept a population from being counted, or made grounding slow.
+    """
+
+    def __init__(self, model: "Model", runner: Runner, atoms: Sequence[str] = ()) -> None:
+        self._model, self._runner, self._atoms = model, runner, atoms
+        self.note = ""
+
+    def answer(self, ask: Callable[[Grounding], T]) -> T:
+        model, runner = self._model, self._runner
+        is_policy = any(" :- " in atom for atom in self._atoms)
+        if model.text and model.is_as_loaded and runner.options.solver == "auto" and not is_policy:
+            try:
+                if outlined := self._outlined(model.text):
+                    return ask(model.with_new_bounds(outlined))
+            except NotLiftedError as error:
+                self.note = error.message and f"not lifted, as {error.message}"
+                runner.finished.clear()
+                runner.outcome = Outcome()
+        try:
+            grounding = model.grounding(self._atoms, runner)
+            self.note = joined(self.note, grounding.slow_engine)
+            return ask(grounding)
+        except LimitError as error:
+            error.message = joined(error.message, self.note)
+            raise
+
+    def _outlined(self, text: ProgramText) -> Grounding | None:
+        """A program that is no population is grounded by the same request, and parsed once."""
+        if text.obstacle is not None:
+            raise NotLiftedError(text.obstacle)
+        if text.outlined and all(atom in text.outlined.requested for atom in self._atoms):
+            return text.outlined
+        request = _Outline(
+            text.sources, text.allow_python, text.folder, self._atoms, not text.grounding
+        )
+        try:
+            found = self._runner.ask(request)
+        except NotLiftedError as error:
+            text.obstacle = error.message
+            raise
+        if isinstance(found.problem, Outline):
+            text.outlined = found
+            return found
+        text.obstacle, text.grounding = "", found
+        return None
+
+
+@dataclass(frozen=True)
+class _Outline:
+    sources: Sequence[Source]
+    allow_python: bool
+    folder: str
+    atoms: Sequence[str]
+    or_ground: bool
+
+    def run(self, context: Context) -> Grounding:
+        from scproblog.language.grounder import ground, no_cycle_collection
+        from scproblog.language.specification import read_program
+
+        context.emit(Stage("ground"))
+        os.chdir(self.folder)
+        with no_cycle_collection():
+            program, graph = read = read_program(self.sources)
+            rules = [c for c in program.clauses if not (c.body.ground and c.heads[0].ground)]
+            listing = any(word in c.span.text for c in rules for word in ("between", "member"))
+            try:
+                if listing or (rules and len(program.clauses) >= _LEAST_CLAUSES):
+                    from scproblog.lifted.symmetry import outline_of
+
+                    return outline_of(program, graph, self.atoms)
+            except NotLiftedError as error:
+                if error.message:
+                    raise
+        if not self.or_ground:
+            raise NotLiftedError("")
+        return ground(self.sources, self.allow_python, self.atoms, read)

@@ -1,6 +1,7 @@
 """Counting before grounding: the first engine that a loaded program is offered to."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
@@ -16,12 +17,13 @@ from scproblog.outcome import Outcome, joined
 from scproblog.runtime.runner import Runner
 
 if TYPE_CHECKING:
+    from scproblog.language.clauses import Clause
     from scproblog.modelling.model import Model
 
 T = TypeVar("T")
 
-# Without a range or a list, a program needs so many clauses to name a population.
-_LEAST_CLAUSES = 16
+# Without a range or a list, a population takes so many facts of one predicate.
+_LEAST_FACTS = 14
 
 
 class Route:
@@ -90,10 +92,8 @@ class _Outline:
         os.chdir(self.folder)
         with no_cycle_collection():
             program, graph = read = read_program(self.sources)
-            rules = [c for c in program.clauses if not (c.body.ground and c.heads[0].ground)]
-            listing = any(word in c.span.text for c in rules for word in ("between", "member"))
             try:
-                if listing or (rules and len(program.clauses) >= _LEAST_CLAUSES):
+                if _may_have_population(program.clauses):
                     from scproblog.lifted.symmetry import outline_of
 
                     return outline_of(program, graph, self.atoms)
@@ -103,3 +103,23 @@ class _Outline:
         if not self.or_ground:
             raise NotLiftedError("")
         return ground(self.sources, self.allow_python, self.atoms, read)
+
+
+def _may_have_population(clauses: Sequence["Clause"]) -> bool:
+    """One pass over the clauses, which spares small programs and networks a closer look."""
+    facts, has_variables = defaultdict(list), False
+    for clause in clauses:
+        if not (clause.body.ground and clause.heads[0].ground):
+            has_variables, text = True, clause.span.text
+            if "between" in text or "member" in text:
+                return True
+        elif clause.heads[0].args:
+            facts[clause.heads[0].signature].append(clause.heads[0].args)
+    most = linked = 0
+    for rows in facts.values() if has_variables else ():
+        firsts = {row[0].functor for row in rows}
+        most = max(most, len(firsts), len(rows) if len(rows[0]) > 1 else 0)
+        if len(rows[0]) > 1 and len(firsts) < len(rows):
+            is_network = 4 * len(firsts & {row[1].functor for row in rows}) >= len(firsts)
+            linked = max(linked, len(rows) * is_network)
+    return most >= _LEAST_FACTS and 2 * linked < most

@@ -48,6 +48,7 @@ _TOKEN = re.compile(
 _MISSING = "a term is missing or out of place; check the commas, brackets and operators"
 _ADJACENT = "two terms have nothing between them; add a dot or a comma"
 _CLASH = "operators clash; add the dot that ends a clause, or parentheses"
+_LOOSE = "the operator {} is out of place among arguments; put its term in parentheses"
 _UNMATCHED = "unmatched character '{}'; balance the brackets"
 _UNEXPECTED = (
     "unexpected character {!a}; remove it, quote the atom, or put a space after a closing dot"
@@ -125,6 +126,8 @@ class Parser:
         if token in PREFIX:
             following = tokens[position + 1]
             if following not in _ENDS and (following in PREFIX or following not in INFIX):
+                if PREFIX[token].priority > self._operators[-1].priority:
+                    raise _MalformedError(_CLASH)
                 self._operators.append(PREFIX[token])
                 return False
         self._values.append(Term(token) if token in INFIX or token in PREFIX else self._leaf(token))
@@ -136,10 +139,10 @@ class Parser:
             self._reduce(_BRACKET)
             return False if token == "." and bracket.token.endswith("{") else self._close(token)
         if token in INFIX:
-            in_list = bracket.token.endswith("[")
-            if (token == "," and (in_list or bracket.token[1:].endswith("("))) or (
-                token == "|" and in_list
-            ):
+            in_list, in_arguments = bracket.token.endswith("["), bracket.token[1:].endswith("(")
+            if in_arguments and INFIX[token].priority > _COMMA.priority:
+                raise _MalformedError(_LOOSE.format(token))
+            if (token == "," and (in_list or in_arguments)) or (token == "|" and in_list):
                 self._reduce(_BRACKET)
                 if token == "|":
                     self._brackets[-1] = bracket._replace(token=f"{bracket.token}|")

@@ -217,6 +217,18 @@ def list_items(term: Term) -> tuple[list[Term], Term]:
     return items, term
 
 
+def standard_order(term: Term) -> list[tuple[object, ...]]:
+    """A key that sorts variables first, then numbers by value, strings, atoms and compounds."""
+
+    def rank(part: Term) -> tuple[object, ...]:
+        if not isinstance(part, Constant):
+            return (0, part.functor) if part.is_var() else (3, part.arity, part.functor)
+        is_number = isinstance(part.value, int | float)
+        return (1, part.value, isinstance(part.value, int)) if is_number else (2, part.functor)
+
+    return list(map(rank, walk(term, into=bool)))
+
+
 def variables(*terms: Term, in_sums: bool = True) -> list[str]:
     """The names of the variables, in order of appearance."""
     parts = walk(*terms, into=lambda part: not part.ground and (in_sums or type(part) is not Sum))

@@ -17,6 +17,7 @@ from scproblog.modelling.expressions import (
     WholeNumber,
     as_expression,
 )
+from scproblog.modelling.names import Names
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.dependencies import negative_loop
 from scproblog.program.ground import ATOM, MOST_EXCESS, TRUE, CoinOrigin, GroundProgram
@@ -34,9 +35,8 @@ class Program:
 
     def __init__(self, loaded: bool = False) -> None:
         self._loaded = loaded
-        self._builder = ProgramBuilder()
-        self._node_of: dict[str, int] = {}
-        self._name_of: dict[int, str] = {}
+        self._nodes: ProgramBuilder | GroundProgram = ProgramBuilder()
+        self._node_of = Names()
         self._numbers: dict[str, WholeNumber] = {}
         self._links: list[int] = []  # the nodes that stand for atoms of the loaded program
         self._takes_rules = bytearray(TRUE + 1)  # one flag a node
@@ -44,6 +44,13 @@ class Program:
         self._variable_count = 0
         self._revision = 0  # counts changes other than new links
         self._built: tuple[int, GroundProgram] | None = None
+
+    @property
+    def _builder(self) -> ProgramBuilder:
+        """Building drops it, so that a large program is held once."""
+        if isinstance(self._nodes, GroundProgram):
+            self._nodes = ProgramBuilder(self._nodes)
+        return self._nodes
 
     @property
     def true(self) -> Literal:
@@ -215,11 +222,13 @@ class Program:
 
     def name_of(self, number: int) -> str:
         """What to call a literal in a report."""
-        return "\\+" * (number < 0) + self._name_of.get(abs(number), f"#{abs(number)}")
+        name = self._node_of.name_of(abs(number))
+        return "\\+" * (number < 0) + (f"#{abs(number)}" if name is None else name)
 
     def _unused(self, names: Iterable[str]) -> list[str]:
         listed = as_names(names)
-        require_distinct([*listed, *self._node_of.keys() & listed], "decisions, facts or atoms")
+        if not self._node_of.are_new(listed):
+            require_distinct([*self._node_of, *listed], "decisions, facts or atoms")
         return listed
 
     def _added(
@@ -227,16 +236,14 @@ class Program:
     ) -> LiteralArray:
         self._takes_rules += bytes([takes_rules]) * len(nodes)
         if names:
-            numbers = nodes.tolist()
-            self._node_of.update(zip(names, numbers, strict=True))
-            self._name_of.update(zip(numbers, names, strict=True))
+            self._node_of.add(names, nodes)
         self._revision += 1
         return LiteralArray(self, nodes)
 
     def _link(self, name: str) -> None:
         node = self._builder.atom()
         self._takes_rules.append(False)
-        self._node_of[name], self._name_of[node] = node, name
+        self._node_of.add([name], np.array([node], np.int32))
         self._links.append(node)
         self._revision += bool(self._comparisons)  # whose nodes follow all others
 
@@ -254,7 +261,7 @@ class Program:
         """The checked program, which is the same object until more than links are added."""
         if self._built is None or self._built[0] != self._revision:
             self._built = None  # frees a large program before its successor is made
-            program = self._builder.build()
+            program = self._nodes = self._builder.build()
             if self._comparisons:
                 from scproblog.modelling.quantities import with_comparisons
 
@@ -272,7 +279,7 @@ class Program:
         """Catch misspelt names. As in ProbLog, one instance of a predicate may lack rules."""
         idle = (program.kind == ATOM) & (np.diff(program.first_rule) == 0)
         nodes = np.flatnonzero(idle & used).tolist()
-        suspects = [self._name_of[node] for node in nodes if node in self._name_of]
+        suspects = list(filter(None, map(self._node_of.name_of, nodes)))
         if suspects:
             defined = [name for name, node in self._node_of.items() if not idle[node]]
             predicates = {name.partition("(")[0] for name in defined}

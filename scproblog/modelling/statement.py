@@ -1,6 +1,7 @@
 """What a model asks of its program: an objective, constraints, evidence and queries."""
 
 import math
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -23,6 +24,7 @@ from scproblog.modelling.expressions import (
     as_expression,
 )
 from scproblog.modelling.linking import Numbering, join
+from scproblog.modelling.names import Names
 from scproblog.modelling.program import Program
 from scproblog.modelling.source import GivenProblem, ProgramText, instances_in, literal_in
 from scproblog.program.ground import GroundProgram
@@ -46,7 +48,7 @@ class Statement(Program):
         self._constraints: dict[str, Constraint] = {}
         self._new_bounds: dict[str, tuple[float | None, float | None]] = {}
         self._evidence: list[Observation] = []
-        self._queries: dict[str, int] = {}
+        self._queries = Names()
         self._parts: tuple[GroundProgram, GroundProgram | None] | None = None
         self._joint: GroundProgram
         self._cache = Cache()  # what was compiled from `_joint`
@@ -112,9 +114,9 @@ class Statement(Program):
         self, literals: Literal | Iterable[Literal], names: str | Iterable[str] | None = None
     ) -> None:
         """Report the probability of one literal or many, under their own names or the given."""
-        numbers = self.numbers_of(literals).tolist()
+        numbers = self.numbers_of(literals)
         if names is None:
-            names = map(self.name_of, numbers)
+            names = map(self.name_of, numbers.tolist())
         listed = as_names([names] if isinstance(names, str) else names)
         if len(listed) != len(numbers):
             raise InputError(f"{len(listed)} names do not match {len(numbers)} literals")
@@ -132,7 +134,7 @@ class Statement(Program):
             return self._alone(own, atoms)
         named = [text for text in atoms if text in self._node_of]
         used[[self._node_of[text] for text in named]] = True
-        links = {node: self._name_of[node] for node in self._links if used[node]}
+        links = {node: self.name_of(node) for node in self._links if used[node]}
         texts = [text for text in atoms if text not in self._node_of]
         base = self._source.ground([*links.values(), *texts], runner or Runner())
         numbering = Numbering(len(used), self._links, base.problem.program.node_count)
@@ -140,7 +142,7 @@ class Statement(Program):
         self._adopt(own, base.problem.program, numbering)
         requested = {text: instances_in(base, text) for text in texts}
         requested |= {text: {text: int(numbering.table[self._node_of[text]])} for text in named}
-        made = {self._name_of[n]: n for n in numbering.fresh.tolist() if n in self._name_of}
+        made = {name: n for n in numbering.fresh.tolist() if (name := self._node_of.name_of(n))}
         return replace(
             base,
             problem=self._extend(replace(base.problem, program=self._joint), numbering),
@@ -152,9 +154,10 @@ class Statement(Program):
     def _alone(self, own: GroundProgram, atoms: Sequence[str]) -> Grounding:
         """The grounding of a model that was written in Python alone."""
         self._adopt(own, None, None)
-        queries = np.array(list(self._queries.values()), np.int32)
+        queries = self._queries.numbers()
         blank = Problem(own, WeightedSum(queries, np.ones(len(queries))))
-        known = self._queries | self._node_of
+        names = self._node_of.copy(), self._queries.copy()
+        known = ChainMap[str, int](*names)  # type: ignore[arg-type]  # it is only read
         grounding = Grounding(
             self._extend(blank, np.asarray), self._objective is not None, known, {}, ()
         )
@@ -176,9 +179,9 @@ class Statement(Program):
     def _used(self, own: GroundProgram) -> Bools:
         """For each of the model's own nodes, whether a rule or the statement mentions it."""
         sums = [self._objective, *(constraint.total for constraint in self._constraints.values())]
-        listed = [*self._queries.values(), *(seen.literal for seen in self._evidence)]
+        listed = [self._queries.numbers(), np.array([e.literal for e in self._evidence], np.int32)]
         used = np.zeros(max(len(self._takes_rules), own.node_count), bool)
-        for literals in (own.rule_body, np.array(listed, int), *(s.literals for s in sums if s)):
+        for literals in (own.rule_body, *listed, *(s.literals for s in sums if s)):
             used[np.abs(literals)] = True
         return used
 
@@ -188,14 +191,12 @@ class Statement(Program):
         def moved(total: WeightedSum) -> WeightedSum:
             return replace(total, literals=renumber(total.literals))
 
-        def each(literals: Iterable[int]) -> list[int]:
-            return renumber(np.fromiter(literals, np.int32)).tolist()
-
-        queries = dict(zip(base.query_names, base.query_literals.tolist(), strict=True))
-        _add_queries(queries, self._queries, each(self._queries.values()))
+        queries = Names()
+        queries.add(base.query_names, base.query_literals)
+        _add_queries(queries, list(self._queries), renumber(self._queries.numbers()))
         added = [replace(own, total=moved(own.total)) for own in self._constraints.values()]
         require_distinct([*{c.name for c in base.constraints}, *self._constraints], "constraints")
-        observed = [replace(seen, literal=each([seen.literal])[0]) for seen in self._evidence]
+        observed = [replace(e, literal=int(renumber(np.array(e.literal)))) for e in self._evidence]
         return Problem(
             base.program,
             base.objective if self._objective is None else moved(self._objective),
@@ -203,7 +204,7 @@ class Statement(Program):
             self._with_new_bounds([*base.constraints, *added]),
             (*base.evidence, *observed),
             tuple(queries),
-            np.array(list(queries.values()), np.int32),
+            queries.numbers(),
             base.criterion if self._objective is None else self._criterion,
         )
 
@@ -248,7 +249,13 @@ def _updated(old: Bound, new: float | None) -> Bound | float:
     return old if new is None else float(new)
 
 
-def _add_queries(queries: dict[str, int], names: Iterable[str], literals: list[int]) -> None:
-    for name, literal in zip(names, literals, strict=True):
-        if queries.setdefault(name, literal) != literal:
+def _add_queries(queries: Names, names: Sequence[str], literals: Ints) -> None:
+    """Asking again for the same literal under the same name changes nothing."""
+    if queries.are_new(names):
+        queries.add(names, literals)
+        return
+    for position, name in enumerate(names):
+        if name not in queries:
+            queries.add([name], literals[position : position + 1])
+        elif queries[name] != literals[position]:
             raise InputError(f"the name {name!r} is given to two queries; rename one")

@@ -21,6 +21,7 @@ from scproblog.program.ground import (
     Threshold,
     WholeNumber,
 )
+from scproblog.sharing import shared
 
 Number = int | float | Fraction
 
@@ -178,12 +179,12 @@ class ProgramBuilder:
         rule_body = np.concatenate([body[segment_indices(start, piece)] for piece in pieces])
         del start
         return GroundProgram(
-            kind=np.array(self._kind),
-            probability=np.array(self._probability),
-            group=np.array(self._group),
-            rule_head=head[order],
-            rule_start=offsets(length[order]),
-            rule_body=rule_body,
+            kind=shared(np.array(self._kind)),
+            probability=shared(np.array(self._probability)),
+            group=shared(np.array(self._group)),
+            rule_head=shared(head[order]),
+            rule_start=shared(offsets(length[order])),
+            rule_body=shared(rule_body),
             choice_names=tuple(self._choice_names),
             origins=dict(self._origins),
             thresholds=dict(self._thresholds),

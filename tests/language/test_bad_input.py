@@ -16,6 +16,8 @@ FAULTS = [
     ("a.\nb(1.", "balance the brackets"),
     ("a.\nb(1,,2).", "out of place"),
     ("query(b).\nb :- c((0.2::d; 0.3::e :- a)).", "out of place"),
+    ("a.\nb(1; 2).", "in parentheses"),
+    ("a.\nb + :- a.", "operators clash"),
     ("a.\n().", "term is missing"),
     ("a.\nb().", "term is missing"),
     ("a.\nb :- a,.", "goal is missing"),

@@ -63,7 +63,7 @@ def test_a_threshold_does_not_list_the_subsets(form):
 @pytest.mark.parametrize(
     ("rule", "goal"),
     [
-        ("q :- n(X), X @< 2.", "`X@<2` (m.pl:2)"),
+        ("q :- n(X), X =.. _.", "`X=.._` (m.pl:2)"),
         ("q :- findall(X, c(X), [_]).", "`findall(X,c(X),[_])` (m.pl:2)"),
         (":- writeln(hello). q.", "`:- writeln(hello)` (m.pl:2)"),
         ("q :- findall(X, c(X), L), sum_list(L, S), S > 0. sum_list(_, 1).", "`findall("),

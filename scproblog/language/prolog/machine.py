@@ -13,7 +13,7 @@ from typing import Any
 
 from problog import logic
 from problog.engine import DefaultEngine
-from problog.engine_builtin import check_mode
+from problog.engine_builtin import build_list, check_mode, list_elements
 from problog.engine_stack import DefineCache, SimpleProbabilisticBuiltIn
 from problog.engine_unify import UnifyError, unify_value
 from problog.eval_nodes import EvalNot, NegativeCycle, results_to_actions
@@ -21,11 +21,11 @@ from problog.formula import LogicFormula
 from problog.logic import Term, is_ground
 
 from scproblog.errors import InputError
-from scproblog.language.arithmetic import rounded
+from scproblog.language.arithmetic import COMPARISONS, rounded
 from scproblog.language.comparisons import COMPARE
 from scproblog.language.draws import Draws
 from scproblog.language.prolog.exchange import exact, imported
-from scproblog.language.terms import INTERNAL
+from scproblog.language.terms import INTERNAL, standard_order
 from scproblog.program.ground import FALSE, TRUE
 
 GOAL = f"{INTERNAL}goal"
@@ -58,6 +58,10 @@ class Machine(DefaultEngine):
         self.add_simple_builtin("is", 2, _is)
         self.add_simple_builtin("=", 2, _unify)
         self.add_simple_builtin("\\=", 2, _differ)
+        for name in ("<", ">", "=<", ">="):
+            self.add_simple_builtin(f"@{name}", 2, partial(_in_order, COMPARISONS[f"{name}/2"]))
+        self.add_simple_builtin("compare", 3, _order)
+        self.add_simple_builtin("sort", 2, _sort)
         self.add_builtin(COMPARE, 2, SimpleProbabilisticBuiltIn(partial(_compare, draws)))
         self._depth = 0
         # Nodes that stand for ground goals which an outer stack was still proving.
@@ -167,6 +171,28 @@ def _is(result: Any, expression: Term, **call: Any) -> list[tuple[Term, Term]]:
         raise logic.ArithmeticError("an operand is too large or is not a number") from error
     number = exact(rounded(value) if expression.args else value)
     return [(unified, expression) for unified, _ in _unify(result, number)]
+
+
+def _key(term: Any) -> Any:
+    """ProbLog would order numbers by their text, with 10 before 9."""
+    return standard_order(imported(term))
+
+
+def _in_order(relation: Any, left: Any, right: Any, **call: Any) -> list[tuple[Term, Term]]:
+    return [(left, right)] if relation(_key(left), _key(right)) else []
+
+
+def _order(result: Any, left: Any, right: Any, **call: Any) -> list[tuple[Term, Term, Term]]:
+    sign = "<" if _key(left) < _key(right) else ">" if _key(left) > _key(right) else "="
+    if logic.is_variable(result):
+        return [(Term(f"'{sign}'"), left, right)]
+    return [(result, left, right)] if result.signature == f"{sign}/0" else []
+
+
+def _sort(items: Any, result: Any, **call: Any) -> list[tuple[Term, Term]]:
+    check_mode((items, result), ["L*"], functor="sort", **call)
+    ordered = build_list(sorted(set(list_elements(items)[0]), key=_key), Term("[]"))
+    return [(items, unified) for unified, _ in _unify(result, ordered)]
 
 
 def _compare(

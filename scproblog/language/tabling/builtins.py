@@ -2,10 +2,18 @@
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from scproblog.language.arithmetic import COMPARISONS, calculate, evaluate, rounded
 from scproblog.language.tabling.store import OutsideFragmentError
-from scproblog.language.terms import EMPTY_LIST, Constant, Term, list_items
+from scproblog.language.terms import (
+    EMPTY_LIST,
+    Constant,
+    Term,
+    list_items,
+    make_list,
+    standard_order,
+)
 
 
 def items_of(term: Term) -> list[Term]:
@@ -17,6 +25,10 @@ def items_of(term: Term) -> list[Term]:
 
 def _compare(relation: Callable[[float, float], bool]) -> Callable[[Term, Term], bool]:
     return lambda left, right: relation(evaluate(left), evaluate(right))
+
+
+def _in_order(relation: Callable[[Any, Any], bool]) -> Callable[[Term, Term], bool]:
+    return lambda left, right: relation(standard_order(left), standard_order(right))
 
 
 def _integers(*terms: Term) -> list[int]:
@@ -69,6 +81,7 @@ TESTS: dict[str, Callable[..., bool]] = {
     "\\==/2": operator.ne,
     "\\=/2": operator.ne,
     **{signature: _compare(relation) for signature, relation in COMPARISONS.items()},
+    **{f"@{name}/2": _in_order(COMPARISONS[f"{name}/2"]) for name in ("<", ">", "=<", ">=")},
 }
 # Those that give values to one argument, at this position, when the others are ground.
 Generators = dict[str, tuple[int, Callable[..., Iterable[Term]]]]
@@ -76,6 +89,7 @@ GENERATORS: Generators = {
     "is/2": (0, lambda expression: [calculate(expression)]),
     "between/3": (2, _between),
     "length/2": (1, lambda term: [Constant(len(items_of(term)))]),
+    "sort/2": (1, lambda term: [make_list(sorted(set(items_of(term)), key=standard_order))]),
 }
 WITH_LISTS: Generators = GENERATORS | {
     "member/2": (0, lambda term: list_items(term)[0]),

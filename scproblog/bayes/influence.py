@@ -57,16 +57,19 @@ def _rows(node: Node, atoms: _Atoms) -> list[tuple[tuple[int, ...], list[Literal
 
 def _add_table(model: Model, node: Node, atoms: _Atoms) -> None:
     # Only one row applies in a world, so equal rows can share their coins.
-    draws: dict[bytes, list[tuple[int, Literal]]] = {}
+    draws: dict[bytes, list[tuple[int, list[Literal]]]] = {}
     for row, condition in _rows(node, atoms):
         chances = node.table[row]
         if (key := chances.tobytes()) not in draws:
             # The first row lists every state, which tells the compiler that they are one variable.
-            states = np.flatnonzero(chances) if draws else np.arange(len(chances))
-            coins = model.exclusive_facts(chances[states]) if len(states) > 1 else [model.true]
-            draws[key] = list(zip(states.tolist(), coins, strict=True))
+            states = np.flatnonzero(chances).tolist() if draws else list(range(len(chances)))
+            # The likeliest state takes what is left, so no world has none of them.
+            states.remove(likeliest := int(chances.argmax()))
+            coins = list(model.exclusive_facts(chances[states])) if states else []
+            draws[key] = [(state, [coin]) for state, coin in zip(states, coins, strict=True)]
+            draws[key].append((likeliest, [~coin for coin in coins]))
         for state, draw in draws[key]:
-            model.rule(atoms[node][state], draw, *condition)
+            model.rule(atoms[node][state], *draw, *condition)
 
 
 def _add_policy(model: Model, node: Node, atoms: _Atoms) -> None:

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import reduce
 from itertools import combinations
+from operator import or_
 from typing import NamedTuple
 
 from scproblog.clock import Deadline
@@ -57,10 +59,12 @@ class Recovery:
             clusters = []
             for heads in level:
                 cluster = self._cluster(heads)
-                if read.intersection(heads) or any(r.source != NO_SOURCE for r in cluster.rules):
+                if any(rule.source != NO_SOURCE for rule in cluster.rules):
                     clusters.append(cluster)
-                else:
+                elif read.isdisjoint(heads):
                     self._events.update(_events_of(cluster))
+                elif not self._name_states(cluster):
+                    clusters.append(cluster)
             for cluster in self._merged(clusters):
                 self._add(cluster)
         self._settle_events()
@@ -120,6 +124,17 @@ class Recovery:
     def _name(self, heads: Sequence[int], variable: int) -> None:
         holding = self.network.holding(variable)
         self._tests.update({head: (variable, holding[bit]) for bit, head in enumerate(heads)})
+
+    def _name_states(self, cluster: _Cluster) -> bool:
+        """If the rules test just one variable, let the heads stand for sets of its states."""
+        scope = Event(tuple(rule.cube for rule in cluster.rules)).scope
+        if len(scope) != 1:
+            return False
+        everything = (1 << self.network.sizes[scope[0]]) - 1
+        for head, event in _events_of(cluster):
+            states = reduce(or_, [cube.get(scope[0], everything) for cube in event.cubes], 0)
+            self._tests[head] = scope[0], states
+        return True
 
     def _cluster(self, heads: list[int]) -> _Cluster:
         bodies = self._found.bodies

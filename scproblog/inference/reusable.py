@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
@@ -12,10 +12,12 @@ from scproblog.circuit.evaluate import Values
 from scproblog.circuit.semirings import COUNTING, LOG_PROBABILITY, Semiring
 from scproblog.errors import InputError
 from scproblog.files import StrPath
+from scproblog.graphs.graph import ComputationGraph
 from scproblog.inference.algebra import Label, Worlds
 from scproblog.inference.answers import Marginals, Totals, World
 from scproblog.inference.compiled import Compiled, chunks
 from scproblog.inference.conflict import impossible_evidence, minimal_conflict
+from scproblog.inference.differentiable import computation_graph, require_extra
 from scproblog.inference.question import (
     AllDecisions,
     Evidence,
@@ -28,11 +30,15 @@ from scproblog.inference.question import (
 from scproblog.inference.states import chances_under, require_known
 from scproblog.modelling import Model
 from scproblog.modelling.chances import Changes, Name, Probabilities, texts_of
-from scproblog.modelling.strategies import Strategy
+from scproblog.modelling.strategies import Strategy, strategy_array
 from scproblog.options import CompileOptions, Options
 from scproblog.program.ground import GroundProgram
 from scproblog.program.problem import Problem
 from scproblog.runtime.runner import OnProgress, Runner
+
+if TYPE_CHECKING:
+    from scproblog.graphs.for_jax import JaxCircuit
+    from scproblog.graphs.for_torch import TorchCircuit
 
 
 class Inference:
@@ -141,6 +147,46 @@ class Inference:
             log_probability,
             worlds.totals(weights, LOG_PROBABILITY)[0].item(),
         )
+
+    def to_torch(
+        self,
+        facts: Iterable[Name],
+        strategy: Strategy = (),
+        evidence: Evidence | None = None,
+        *,
+        log: bool = False,
+    ) -> "TorchCircuit":
+        """A PyTorch module from the probabilities of some facts or decisions to the queries'.
+
+        With `log`, both are natural logarithms. The queries are in the order of its `queries`.
+        """
+        require_extra("torch")
+        from scproblog.graphs.for_torch import TorchCircuit
+
+        return TorchCircuit(self._graph(facts, strategy, evidence or {}, log))
+
+    def to_jax(
+        self,
+        facts: Iterable[Name],
+        strategy: Strategy = (),
+        evidence: Evidence | None = None,
+        *,
+        log: bool = False,
+    ) -> "JaxCircuit":
+        """Like `to_torch`, but a JAX function."""
+        require_extra("jax")
+        from scproblog.graphs.for_jax import JaxCircuit
+
+        return JaxCircuit(self._graph(facts, strategy, evidence or {}, log))
+
+    def _graph(
+        self, facts: Iterable[Name], strategy: Strategy, evidence: Evidence, log: bool
+    ) -> ComputationGraph:
+        runner = Runner(self._options, self._progress)
+        grounding = self._model.grounding([*texts_of(evidence), *self._patterns], runner)
+        problem = with_queries(with_evidence(grounding, evidence), grounding, self._patterns)
+        taken = strategy_array(problem.program, strategy)
+        return computation_graph(problem, texts_of(facts), taken, log, runner)
 
     def _ask(
         self,

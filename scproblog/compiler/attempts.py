@@ -19,10 +19,10 @@ from scproblog.program.ground import ATOM, COIN
 from scproblog.program.sums import expand_sums
 
 LIKELY, UNLIKELY = 4, 1 / 4
-# Tables are likely where the rules' conditions have this many coins, and one for every two atoms.
-TABLE_COINS = 100
-# The work of recovering tables, for each unit of a goal's size.
-RECOVERY_WORK = 10
+# Tables are likely where short rules have enough coins, and at least one for every two atoms.
+LONGEST_ROW, FEWEST_ROWS, LONG_CHAIN = 30, 30, 2_000
+# For each unit of a goal's size: the least work that tables take, and enough for narrow ones.
+LEAST_TABLE_WORK, AMPLE_TABLE_WORK = 10, 100
 # Of those that are written out as rules for SDDs.
 MOST_PARTIAL_SUMS = 20_000
 
@@ -65,16 +65,19 @@ def attempts_at(goal: Goal, emit: Emit) -> list[Attempt]:
         attempts += [*ordered_attempts(goal, 1), SddAttempt(goal, plan, share, emit)]
         only_evaluated = layout is Layout.FREE and not shaped
         if only_evaluated or layout in (Layout.QUICK, Layout.SOLVING):
-            attempts.append(_TablesAttempt(goal, LIKELY if _looks_tabular(goal) else UNLIKELY))
+            attempts.append(_TablesAttempt(goal, _share_of_tables(goal)))
     return attempts
 
 
-def _looks_tabular(goal: Goal) -> bool:
+def _share_of_tables(goal: Goal) -> float:
+    """In a long chain of small tables, an ordered diagram is quicker if it works at all."""
     program, lengths = goal.program, np.diff(goal.program.rule_start)
-    conditional = np.repeat(goal.needed[program.rule_head] & (lengths > 1), lengths)
-    read = np.unique(np.abs(program.rule_body[conditional]))
+    rows = goal.needed[program.rule_head] & (lengths > 1) & (lengths <= LONGEST_ROW)
+    read = np.unique(np.abs(program.rule_body[np.repeat(rows, lengths)]))
     coins, atoms = (np.count_nonzero(program.kind[read] == kind) for kind in (COIN, ATOM))
-    return bool(coins >= TABLE_COINS and 2 * coins >= atoms)
+    if coins < FEWEST_ROWS or 2 * coins < atoms:
+        return UNLIKELY
+    return 1 if atoms > LONG_CHAIN and coins < 3 * atoms else LIKELY
 
 
 class _TablesAttempt(Attempt):
@@ -84,7 +87,9 @@ class _TablesAttempt(Attempt):
 
     def run(self, deadline: Deadline, work: float) -> Diagram | None:
         goal = self._goal
-        if self.share < 1 and work < RECOVERY_WORK * goal.size:
+        if self.share >= 1:
+            work = max(work, AMPLE_TABLE_WORK * goal.size)
+        elif work < LEAST_TABLE_WORK * goal.size:
             return None
         from scproblog.compiler.tables import compile_tables
 

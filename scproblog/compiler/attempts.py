@@ -47,11 +47,7 @@ def attempts_at(goal: Goal, emit: Emit) -> list[Attempt]:
         return [_TablesAttempt(goal, 1)]
 
     attempts: list[Attempt] = []
-    if (
-        layout in _MAY_BE_AUTOMATA
-        and (goal.has_decisions or goal.is_recursive)
-        and not goal.has_sums
-    ):
+    if layout in _MAY_BE_AUTOMATA and _may_be_network(goal):
         attempts.append(NetworkAttempt(goal, plan))
     if goal.has_sums:  # written out as rules, they make any decomposition wide
         attempts += [*ordered_attempts(goal, 1), SddAttempt(goal, plan, UNLIKELY**2, emit)]
@@ -67,6 +63,13 @@ def attempts_at(goal: Goal, emit: Emit) -> list[Attempt]:
         if only_evaluated or layout in (Layout.QUICK, Layout.SOLVING):
             attempts.append(_TablesAttempt(goal, _share_of_tables(goal)))
     return attempts
+
+
+def _may_be_network(goal: Goal) -> bool:
+    """Without decisions or recursion, the other compilers do as well on a network."""
+    lengths = np.diff(goal.program.rule_start)[goal.needed[goal.program.rule_head]]
+    arcs = not goal.has_sums and lengths.max(initial=0) <= LONGEST_ROW
+    return arcs and (goal.has_decisions or goal.is_recursive)
 
 
 def _share_of_tables(goal: Goal) -> float:

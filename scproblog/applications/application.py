@@ -172,7 +172,13 @@ class Application(ABC):
 
     def _spellings(self) -> dict[str, str]:
         """Each way to write a decision, with its name."""
-        return {name: name for name in chain(self._names, self._idle)}
+        spellings = {name: name for name in chain(self._names, self._idle)}
+        for other, name in self._other_spellings():
+            spellings.setdefault(other, name)
+        return spellings
+
+    def _other_spellings(self) -> Iterable[tuple[str, str]]:
+        return ()
 
     def _strategy(self, plan: Plan) -> set[str]:
         taken = set(decisions_of(plan, self._spellings()))

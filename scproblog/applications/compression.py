@@ -141,9 +141,8 @@ class TheoryCompression(Application):
             source_label="start of pairs",
         )
 
-    def _spellings(self) -> dict[str, str]:
-        by_ends = {name: self._names[edge] for name, edge in self.network.by_ends().items()}
-        return by_ends | super()._spellings()
+    def _other_spellings(self) -> Iterator[tuple[str, str]]:
+        return ((ends, self._names[edge]) for ends, edge in self.network.by_ends().items())
 
     def _rules(self) -> Iterator[str]:
         yield "% Theory compression: an edge is live if it is kept and turns out to exist.\n"

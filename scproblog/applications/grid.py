@@ -194,7 +194,7 @@ class GridReliability(Application):
             edge_labels={int(p): text for p, text in zip(parts, labels, strict=True) if p < lines},
         )
 
-    def _spellings(self) -> dict[str, str]:
+    def _other_spellings(self) -> Iterator[tuple[str, str]]:
         """A line may also go by its ends, in either order."""
         ends: dict[int, list[str]] = {}
         for name, line in self.network.by_ends().items():
@@ -202,11 +202,8 @@ class GridReliability(Application):
         upgrades = zip(
             self._upgrades.part.tolist(), self._upgrades.labels, self._names, strict=True
         )
-        return {
-            upgrade_name(other, label): name
-            for part, label, name in upgrades
-            for other in ends.get(part, ())
-        } | super()._spellings()
+        for part, label, name in upgrades:
+            yield from ((upgrade_name(other, label), name) for other in ends.get(part, ()))
 
     def _rules(self) -> Iterator[str]:
         yield "% Grid reliability: a node has power if lines that are up join it to a producer.\n"

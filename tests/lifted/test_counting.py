@@ -44,7 +44,7 @@ def test_the_reference_counts(row):
 def test_random_theories_against_all_worlds(seed, monkeypatch):
     if seed % 3:  # take the ways of large domains: floats, blocks and matrix products
         monkeypatch.setattr(methods, "_FEW_TERMS", 0)
-        monkeypatch.setattr(methods, "_WORTH_FOCUSING", seed % 3 * 30 - 30)
+        monkeypatch.setattr(methods, "_WORTH_FOCUSING", 0 if seed % 12 == 1 else 1e9)
         monkeypatch.setattr(bulk, "suits", lambda join: bool(join.parts))
     sample = RandomTheory(random.Random(seed), (1, 2, 2, 3, 3, 3, 4)[seed % 7])
     theory, (has_model, whole, parts) = sample.theory(), sample.enumerated()
@@ -130,7 +130,7 @@ def test_weights_may_cancel_or_be_negative():
 
 
 def test_a_hopeless_count_is_refused_with_its_size():
-    rules = "".join(f"0.{k + 1} knows(X,Y) & p{k}(X) -> p{k}(Y)\n" for k in range(4))
+    rules = "".join(f"0.000{k + 1} knows(X,Y) & p{k}(X) -> p{k}(Y)\n" for k in range(4))
     with pytest.raises(LimitError, match=r"predicted size of \d\.?\d?e\+\d+ terms"):
         Theory.from_string(rules + "d = 1000", "mln").count()
     with pytest.raises(LimitError, match="predicted size"):

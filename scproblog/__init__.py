@@ -31,10 +31,23 @@ if TYPE_CHECKING:
         infer,
         most_probable_queries,
     )
+    from scproblog.inference.samples import Samples, sample
     from scproblog.learning import Learned, LearnedProbability, learn
     from scproblog.lifted.theories import ModelCount, Theory
-    from scproblog.modelling import Expression, Literal, LiteralArray, Model, Result
+    from scproblog.modelling import (
+        Criterion,
+        Expression,
+        Literal,
+        LiteralArray,
+        Model,
+        Result,
+        WholeNumber,
+        cvar,
+        maximum,
+        minimum,
+    )
     from scproblog.modelling.distribution import Distribution
+    from scproblog.modelling.quantities import Quantity
     from scproblog.modelling.result import ConstraintValue
     from scproblog.options import Options
     from scproblog.outcome import Estimate, Status, Stop
@@ -48,6 +61,7 @@ __all__ = [
     "Assignment",
     "BayesianNetwork",
     "ConstraintValue",
+    "Criterion",
     "Curve",
     "Distribution",
     "Estimate",
@@ -68,7 +82,9 @@ __all__ = [
     "Network",
     "Options",
     "Progress",
+    "Quantity",
     "Result",
+    "Samples",
     "ScProbLogError",
     "Semiring",
     "Status",
@@ -79,17 +95,22 @@ __all__ = [
     "Totals",
     "UnsupportedError",
     "ViralMarketing",
+    "WholeNumber",
     "World",
+    "cvar",
     "explain",
     "grid_reliability",
     "infer",
     "learn",
+    "maximum",
+    "minimum",
     "most_probable_queries",
     "plot_curve",
     "plot_network",
     "read_influence_diagram",
     "read_table",
     "run_batch",
+    "sample",
     "sweep",
     "theory_compression",
     "viral_marketing",
@@ -124,10 +145,23 @@ _EXPORTS = {
         "infer",
         "most_probable_queries",
     ),
+    "inference.samples": ("Samples", "sample"),
     "learning": ("Learned", "LearnedProbability", "learn"),
     "lifted.theories": ("ModelCount", "Theory"),
-    "modelling": ("Expression", "Literal", "LiteralArray", "Model", "Result"),
+    "modelling": (
+        "Criterion",
+        "Expression",
+        "Literal",
+        "LiteralArray",
+        "Model",
+        "Result",
+        "WholeNumber",
+        "cvar",
+        "maximum",
+        "minimum",
+    ),
     "modelling.distribution": ("Distribution",),
+    "modelling.quantities": ("Quantity",),
     "modelling.result": ("ConstraintValue",),
     "options": ("Options",),
     "outcome": ("Estimate", "Status", "Stop"),

@@ -18,6 +18,7 @@ from scproblog.files import StrPath
 from scproblog.language import Grounding
 from scproblog.language.source import Source, read_source
 from scproblog.lifted.outline import NotLiftedError, Outline
+from scproblog.modelling.chances import Changes, Probabilities
 from scproblog.modelling.distribution import Distribution
 from scproblog.modelling.expressions import Expression, Literal
 from scproblog.modelling.lifting import Route
@@ -77,20 +78,14 @@ class Model(Statement):
     def with_sources(self, sources: Sequence[Source]) -> Self:
         """A copy on another text of the program, with all that has been added in Python."""
         assert self.text is not None
-        text = copy.copy(self.text)
-        text.sources, text.grounding, text.outlined, text.obstacle = (
-            tuple(sources),
-            None,
-            None,
-            None,
-        )
+        text = ProgramText(sources, self.text.allow_python)
+        text.folder = self.text.folder
         return copy.deepcopy(self, {id(self.text): text, id(self._cache): Cache()})
 
     def instances(self, pattern: str, **options: Unpack[LimitOptions]) -> dict[str, Literal]:
         """The ground instances of an atom of the loaded program, such as `buys(_)`, by name."""
-        found = self.grounding([pattern], Runner(Options.of(options, LimitOptions))).requested[
-            pattern
-        ]
+        runner = Runner(Options.of(options, LimitOptions))
+        found = self.grounding([pattern], runner).requested[pattern]
         return {name: self.atom(name) for name in found}
 
     def problem(self, budget: float | None = None, runner: Runner | None = None) -> Problem:
@@ -103,7 +98,8 @@ class Model(Statement):
         budget: float | None = None,
         *,
         start: Strategy | None = None,
-        fix: Mapping[Decision, bool] | None = None,
+        fix: Mapping[Decision, int] | None = None,
+        probabilities: Probabilities | None = None,
         top: int | None = None,
         progress: OnProgress | None = None,
         **options: Unpack[SolveOptions],
@@ -117,7 +113,9 @@ class Model(Statement):
         start
             A known strategy to improve on.
         fix
-            Decisions that must be taken (True) or must not (False).
+            Decisions that must be taken (True) or must not (False), or whole numbers' values.
+        probabilities
+            New probabilities for random facts, by name, for this call alone.
         top
             How many of the best strategies to list in the result's `top`.
         progress
@@ -136,7 +134,7 @@ class Model(Statement):
             else:
                 ranked.extend(runner.ask(Rank(problem, top, known), self._cache))
 
-        problem, note = self._answer(runner, solve, budget, fix)
+        problem, note = self._answer(runner, solve, budget, fix, probabilities)
         seconds = runner.seconds
         if runner.finished and not ranked:
             ranked = [*runner.finished[:-1], replace(runner.finished[-1], stop=runner.outcome.stop)]
@@ -173,6 +171,7 @@ class Model(Statement):
         strategy: Strategy,
         budget: float | None = None,
         *,
+        probabilities: Probabilities | None = None,
         progress: OnProgress | None = None,
         **options: Unpack[EvaluateOptions],
     ) -> Result:
@@ -183,7 +182,7 @@ class Model(Statement):
             taken = strategy_array(problem.program, strategy)
             runner.record(runner.ask(Evaluate(problem, taken), self._cache))
 
-        problem, note = self._answer(runner, evaluate, budget, decides=False)
+        problem, note = self._answer(runner, evaluate, budget, None, probabilities, decides=False)
         return self._result(problem, runner.outcome.after(note), runner.seconds)
 
     def export(
@@ -211,7 +210,8 @@ class Model(Statement):
         runner: Runner,
         ask: Callable[[Problem], None],
         budget: float | None,
-        fix: Mapping[Decision, bool] | None = None,
+        fix: Mapping[Decision, int] | None = None,
+        probabilities: Probabilities | None = None,
         decides: bool = True,
     ) -> tuple[Problem | None, str]:
         """The problem that was asked last, if a limit left one, and why it was not lifted."""
@@ -220,6 +220,8 @@ class Model(Statement):
 
         def prepared(grounding: Grounding) -> None:
             problem = _within(_solvable(grounding) if decides else grounding.problem, budget)
+            if probabilities:
+                problem = _with_probabilities(problem, probabilities)
             fixed = fixings(problem.program, fix or {})
             asked.append(problem := replace(problem, constraints=(*problem.constraints, *fixed)))
             ask(problem)
@@ -263,6 +265,16 @@ class Model(Statement):
 def _check_budget(budget: float | None) -> None:
     if budget is not None and not (isinstance(budget, Real) and 0 <= budget < math.inf):
         raise InputError(f"the budget must be a number, 0 or more, not {budget!r}")
+
+
+def _with_probabilities(problem: Problem, probabilities: Probabilities) -> Problem:
+    if isinstance(problem, Outline):
+        raise NotLiftedError("probabilities given by name tell individuals apart")
+    changes = Changes(problem.program, probabilities)
+    if not changes.single:
+        raise InputError("a strategy is found for one probability a fact, not for arrays of them")
+    chances = changes.applied_to(problem.program.probability, slice(1))[:, 0]
+    return replace(problem, program=replace(problem.program, probability=chances))
 
 
 def _solvable(grounding: Grounding) -> Problem:

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from scproblog.context import Context
-from scproblog.errors import InputError
+from scproblog.errors import InputError, unknown_name
 from scproblog.events import Stage
 from scproblog.language import Grounding, ground_sources
 from scproblog.language.names import canonical
 from scproblog.language.source import Source
-from scproblog.modelling.checks import unknown_name
 from scproblog.program.problem import Problem
 from scproblog.runtime.runner import Runner
 
@@ -18,8 +17,7 @@ from scproblog.runtime.runner import Runner
 class ProgramText:
     """A program's text, with the working directory in which its `consult`s make sense."""
 
-    def __init__(self, sources: Source | Sequence[Source], allow_python: bool) -> None:
-        sources = [sources] if isinstance(sources, Source) else sources
+    def __init__(self, sources: Sequence[Source], allow_python: bool) -> None:
         self.sources, self.allow_python, self.folder = tuple(sources), allow_python, os.getcwd()
         self.grounding: Grounding | None = None
         # If it has been looked at for populations: its outline, or else why it has none.

@@ -13,6 +13,7 @@ from scproblog.clock import Deadline
 from scproblog.errors import InputError
 from scproblog.modelling import Model, Result
 from scproblog.modelling.display import printable
+from scproblog.modelling.lifting import Route
 from scproblog.modelling.result import stacked
 from scproblog.options import Options
 from scproblog.outcome import Status, Stop
@@ -107,7 +108,8 @@ def sweep(
     deadline = Deadline.after(runner.options.time_limit)
     model = subject if isinstance(subject, Model) else subject.model
     label = Curve.objective_label if isinstance(subject, Model) else subject.objective_label
-    constraints = [c for c in model.problem(runner=runner).constraints if not c.hard]
+    stated = Route(model, runner).answer(lambda grounding: grounding.problem.constraints)
+    constraints = [constraint for constraint in stated if not constraint.hard]
 
     if over == "budget" and all(constraint.name != over for constraint in constraints):
         if isinstance(subject, Model) or (subject.costs == 1).all():

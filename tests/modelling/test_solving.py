@@ -5,7 +5,7 @@ from support.programs import ENDLESS, dense_network
 from support.random_problems import random_problem
 from support.worlds import Oracle
 
-from scproblog import LimitError, Model
+from scproblog import InputError, LimitError, Model
 from scproblog.outcome import Stop
 from scproblog.runtime import runner
 from scproblog.runtime.supervisor import StoppedError
@@ -117,3 +117,11 @@ def test_auto_samples_when_compiling_is_stopped_unless_exact(model, monkeypatch,
     result = model.solve(exact=exact)
     assert (result.found, result.estimate is None) == (not exact, exact)
     assert "out of memory" in result.reason
+
+
+def test_probabilities_hold_for_one_call(model):
+    assert model.solve(probabilities={"oil": 0.1}).strategy == ("sell",)
+    assert model.evaluate("drill", probabilities={"oil": 0.5}).objective == pytest.approx(30)
+    assert model.solve().objective == pytest.approx(10)
+    with pytest.raises(InputError, match="did you mean 'oil'"):
+        model.solve(probabilities={"oill": 0.1})

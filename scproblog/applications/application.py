@@ -117,6 +117,10 @@ class Application(ABC):
         names, idle = self._names, set(self._idle)
         return lambda **options: _without(run(**options), names, idle)
 
+    def tidied(self, result: Result) -> Result:
+        """A result of `model`, without the choices that leave things as they are."""
+        return _without(result, self._names, set(self._idle)) if self._idle else result
+
     def set_budget(self, budget: float) -> None:
         """Bound the total cost of the decisions taken."""
         self._bound("budget", self._cost, upper=budget)

@@ -16,6 +16,7 @@ from scproblog.modelling import Model, Result
 from scproblog.modelling.display import printable
 from scproblog.modelling.distribution import Distribution
 from scproblog.modelling.result import stacked
+from scproblog.modelling.source import ProgramText
 from scproblog.options import MINIMIZERS, SOLVERS, Options, SampleOptions, SolveOptions
 from scproblog.outcome import Status, Stop
 from scproblog.runtime.runner import WARM_UP, OnProgress, Progress
@@ -195,11 +196,19 @@ def _is_table(path: str) -> bool:
 
 
 def write_tables(arguments: Namespace, frames: Sequence[Callable[[], Any]]) -> None:
+    spare_loaded_files(arguments, csv_paths(arguments))
     for path, frame in zip(csv_paths(arguments), frames, strict=False):
         if path is not None:
             from scproblog.reports import write_csv
 
             write_csv(frame(), path)
+
+
+def spare_loaded_files(arguments: Namespace, outputs: Iterable[StrPath | None]) -> None:
+    """Refuse to write what the program has read, also under a name that it computed."""
+    text: ProgramText | None = getattr(arguments, "text", None)
+    if text and text.grounding:
+        check_outputs(outputs, text.grounding.files)
 
 
 def print_json(data: object) -> None:
@@ -231,4 +240,6 @@ def load_model(arguments: Namespace, to_solve: bool = True) -> Model:
         from scproblog.bayes import read_model
 
         return read_model(arguments.file, to_solve=to_solve)
-    return Model.from_file(program_files(arguments), arguments.allow_python)
+    model = Model.from_file(program_files(arguments), arguments.allow_python)
+    arguments.text = model.text
+    return model

@@ -108,12 +108,17 @@ def sweep(
     deadline = Deadline.after(runner.options.time_limit)
     model = subject if isinstance(subject, Model) else subject.model
     label = Curve.objective_label if isinstance(subject, Model) else subject.objective_label
+
+    def curve(name: str, results: Iterable[Result]) -> Curve:
+        shown = results if isinstance(subject, Model) else map(subject.tidied, results)
+        return Curve(name, points, tuple(shown), label)
+
     stated = Route(model, runner).answer(lambda grounding: grounding.problem.constraints)
     constraints = [constraint for constraint in stated if not constraint.hard]
 
     if over == "budget" and all(constraint.name != over for constraint in constraints):
         if isinstance(subject, Model) or (subject.costs == 1).all():
-            return Curve("budget", points, _over_counts(model, points, deadline, options), label)
+            return curve("budget", _over_counts(model, points, deadline, options))
         subject.set_budget(subject.costs.sum())  # bounds nothing, once it is put back
         constraints = list(model.problem().constraints)
     constraint = _find(constraints, over)
@@ -124,7 +129,7 @@ def sweep(
         return model.solve(**keywords)
 
     try:
-        return Curve(constraint.name, points, _one_by_one(solve, points, deadline, options), label)
+        return curve(constraint.name, _one_by_one(solve, points, deadline, options))
     finally:
         model.set_bounds(constraint.name, constraint.lower, constraint.upper)
 

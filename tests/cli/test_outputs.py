@@ -84,3 +84,11 @@ def test_a_full_disk_on_standard_output_is_explained(solve):
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 2 and "No space left" in done.stderr
     assert "Traceback" not in done.stderr and rows("run.csv")[0]["status"] == "optimal"
+
+
+def test_a_file_that_is_loaded_under_a_computed_name_is_not_overwritten(solve):
+    Path("data.pl").write_text("0.5::strike(c).")
+    Path("wells.pl").write_text(WELLS + "name(data).  :- name(N), consult(N).")
+    code, out, message = solve("--csv", "data.pl")
+    assert (code, Path("data.pl").read_text()) == (2, "0.5::strike(c).")
+    assert "optimal" in out and "data.pl" in message

@@ -155,7 +155,8 @@ def test_an_exported_model_has_the_same_optimum(tmp_path, suffix):
     highs.readModel(path)
     highs.run()
     expected = scproblog.Model.from_file(MARKETING).solve(2, solver="enumerate").objective
-    assert highs.getObjectiveValue() == pytest.approx(expected)
+    sign = -1 if suffix == ".mps" else 1  # an MPS file always minimises
+    assert highs.getObjectiveValue() == pytest.approx(sign * expected)
 
 
 def test_a_bayesian_network_is_sent_to_infer(capsys):

@@ -110,7 +110,7 @@ def sample(
     strategy, evidence, queries
         As for `infer`.
     with_facts
-        Also report the named random facts of the ground program.
+        Also report the random facts that the program uses.
     options
         Fields of `Options`: `time_limit`, `memory_limit` and `seed`.
     """
@@ -138,10 +138,11 @@ def sample(
 
 
 def _with_facts(problem: Problem) -> Problem:
-    """A name that several coins share holds if one of them does. A query keeps its own meaning."""
+    """A name that several coins share holds if one does. The coin of a rule is no fact."""
     coins: dict[str, list[list[int]]] = {}
     for coin, origin in problem.program.origins.items():
-        coins.setdefault(origin.name, []).append([coin])
+        if " :- " not in origin.name:
+            coins.setdefault(origin.name, []).append([coin])
     builder = ProgramBuilder(problem.program)
     queries = dict(zip(problem.query_names, problem.query_literals.tolist(), strict=True))
     queries |= {name: builder.define(coins[name]) for name in coins if name not in queries}

@@ -44,7 +44,8 @@ def coins_given(program: GroundProgram, evidence: int, watched: Ints) -> Coins:
     false = np.isin(nodes, -implied) & (chance < 1)
     true = np.isin(nodes, implied) & (chance > 0)
     _condition(chance, follows, true, false)
-    return Coins(nodes, chance, follows, _streams(program, watched)[nodes])
+    stream = _streams(program, watched)
+    return Coins(nodes, chance, follows, nodes if stream is None else stream[nodes])
 
 
 def magnified(coins: Coins) -> Iterator[Coins]:
@@ -64,17 +65,17 @@ def magnified(coins: Coins) -> Iterator[Coins]:
         factor = _COMMON / hidden.max()
 
 
-def _streams(program: GroundProgram, watched: Ints) -> Ints:
-    """By node. Coins that matter under different options of one decision share random numbers.
+def _streams(program: GroundProgram, watched: Ints) -> Ints | None:
+    """By node, if any coins share: those that matter under different options of one decision.
 
     No strategy sees two of them, so none changes its value. But a sturdier level of a line then
     fails only in worlds in which a weaker one does, and few worlds tell the two apart.
     """
-    stream, body = identity(program), program.rule_body
+    body = program.rule_body
     options = np.flatnonzero((program.kind == CHOICE)[np.abs(body)])
     grouped, negated = program.group[np.abs(body[options])] != NO_GROUP, body[options] < 0
     if not (grouped | negated).any():
-        return stream
+        return None
     options = options[~(grouped & negated)]
     rule = np.repeat(np.arange(len(program.rule_head)), np.diff(program.rule_start))
     option_of = np.zeros(len(program.rule_head), np.int32)
@@ -88,6 +89,7 @@ def _streams(program: GroundProgram, watched: Ints) -> Ints:
     decision = np.where(group == NO_GROUP, np.abs(option), group)
     ordinal = np.arange(len(option)) - np.searchsorted(option, option)
     first, kind = distinct_rows(np.column_stack([decision, ordinal]))
+    stream = identity(program)
     stream[coin] = coin[first][kind]
     return stream
 

@@ -21,7 +21,8 @@ _BAND_BITS, _MOST_BANDS = 14, 8
 _BLOCK_WORK = 0.06 * SECOND
 _TRIAL_SETS, _FIRST_SETS = 64, 16_384
 _MOST_GROWTH = 512  # a round: a smaller one first leaves a better answer to fall back on
-_MOST_ENTRIES = 32e6  # sets and their members, at 8 bytes each
+# Sets and their members, at 8 bytes each. A large program leaves them less room, down to half.
+_MOST_ENTRIES, _ENTRIES_A_GATE = 32e6, 1.7
 
 
 def is_coverage(model: GateModel) -> bool:
@@ -114,7 +115,8 @@ class CoverageSample:
         """As large a share of the wanted sets as memory and the allowance of work permit."""
         used = np.array([(part.entries + part.drawn, part.work) for part in self.parts])
         work = effort * self.model.work(12_000, 0.5 * SECOND, 30 * SECOND)
-        limits = _MOST_ENTRIES, min(work, self.drawing_work + work_left(deadline) / 2)
+        room = _MOST_ENTRIES - self.model.work(_ENTRIES_A_GATE, 0, _MOST_ENTRIES / 2)
+        limits = room, min(work, self.drawing_work + work_left(deadline) / 2)
         cost = wanted / [max(part.drawn, 1) for part in self.parts] @ used
         share = ((limits - used.sum(axis=0)) / (cost + 1)).min()
         return (wanted * np.clip(share, 0, 1)).astype(int)
@@ -127,6 +129,11 @@ class CoverageSample:
                 spend(deadline, block.work)
             part.clear()
         self.taken[:], self.work = False, 0.0
+
+    def release(self) -> None:
+        """Free the sets. What `sharpen` needs stays."""
+        for part in self.parts:
+            part.blocks.clear()
 
     @property
     def measures_better(self) -> bool:
@@ -169,7 +176,7 @@ class CoverageSample:
         blocks = max(1, 2 * pairs, math.ceil(count / self._graph.most_sets))
 
         def block(rng: np.random.Generator) -> Answer | None:
-            if part.blocks and deadline.passed:
+            if part.drawn and deadline.passed:
                 return None
             share = math.ceil(count / blocks)
             return keep(self._graph.draw(part.roots, part.cumulative, share, size, rng))

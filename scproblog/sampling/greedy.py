@@ -121,8 +121,9 @@ class IteratedGreedy:
 
     def try_out(self, moves: Moves) -> tuple[Moves, Floats]:
         """The moves that can be afforded and that there was work for, and their effects."""
-        signs = np.where(self.sample.taken[moves.choices], -1.0, 1.0)
-        effects = moves.add_up(self.model.linear[:, moves.choices] * signs)
+        effects = self.model.linear[:, moves.choices]
+        effects *= np.where(self.sample.taken[moves.choices], -1.0, 1.0)
+        effects = moves.add_up(effects)
         self._own_work += 100_000 + 25 * effects.size
         affordable = self.scorer.affordable(effects)
         if not affordable.all():
@@ -130,7 +131,8 @@ class IteratedGreedy:
         if not moves.size:
             return moves, effects
         sampled = self._sampled_effects(moves)
-        return moves.first(sampled.shape[1]), effects[:, : sampled.shape[1]] + sampled
+        sampled += effects[:, : sampled.shape[1]]
+        return moves.first(sampled.shape[1]), sampled
 
     def _greedy(self) -> None:
         """By gain for cost, unless the one move that gains most is worth more than that."""
@@ -138,6 +140,7 @@ class IteratedGreedy:
         moves, effects = self.try_out(self.additions())
         if moves.size:
             self.flip(moves.at(int(self.scorer.scores(effects, False, for_cost=False).argmax())))
+        del moves, effects
         single, single_taken = self.merit, self.sample.taken.copy()
         self.move_to(self._free)
         self._descend(self._free)

@@ -73,7 +73,7 @@ class Graph:
         choice_start, of_choice = offsets(sizes).astype(np.int32), np.empty(start[-1], np.int32)
         _invert(start, members, choice_start.copy(), of_choice)
         cover = np.zeros(len(start) - 1, np.int32)
-        sets = Sets(start, members[: start[-1]], choice_start, of_choice, cover)
+        sets = Sets(start, members[: start[-1]].copy(), choice_start, of_choice, cover)
         sharing = math.ceil(count / max(len(lanes), 1)) if self.guarded else 1
         work += 30.0 * progress[_STEPS]
         return Block(sets, count, int(progress[_ALWAYS]), sharing, work)

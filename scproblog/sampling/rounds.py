@@ -201,15 +201,23 @@ class Rounds:
             taken = search.sample.taken.copy()
             if self.best is not None and np.array_equal(taken, self.best.taken):
                 return
+            if effort == 1 and self.sets is not None and not self._may_fail:
+                self.sets.release()  # so that the worlds of a huge network have room
             checked = self._check(taken, effort)
-            if checked.shown or not checked.enough or self.measure_end.passed:
+            if checked.shown or not (checked.enough and self._may_fail) or self.measure_end.passed:
                 return
             search.scorer.tighten(checked.shortfall * 1.5**attempt)
             self._improve(search, work / _TRIES, 20)
 
+    @cached_property
+    def _may_fail(self) -> bool:
+        """Whether fresh samples can doubt a strategy that is feasible on the search's."""
+        model = self.model
+        return bool((model.sampled & ~model.hard & (model.owner > EVIDENCE)).any())
+
     def _check(self, taken: Bools, effort: float) -> Measurement:
         model, risk = self.model, self.risk
-        if (model.sampled & ~model.hard & (model.owner > EVIDENCE)).any():
+        if self._may_fail:
             # Any try might pass by luck, so all of them share the risk.
             risk /= (self.tries + 1) * (self.tries + 2)
         self.tries += 1

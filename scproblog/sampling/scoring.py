@@ -103,8 +103,9 @@ class Scorer:
 
     def use(self, effects: Floats) -> Floats:
         """How much of the constraints' room each move takes."""
-        shares = effects / self._scale
-        return shares[self._caps].clip(min=0).sum(0) - shares[self._floors].clip(max=0).sum(0)
+        caps, floors, scale = self._caps, self._floors, self._scale[:, 0]
+        used = (1 / scale[caps]) @ effects[caps].clip(min=0)
+        return used - (1 / scale[floors]) @ effects[floors].clip(max=0)
 
     def violation(self, effects: Floats, among: Bools | None = None) -> Floats:
         """After each move."""

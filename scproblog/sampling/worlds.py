@@ -25,7 +25,7 @@ from scproblog.sampling.truth import (
 
 _DIGITS = 10  # of a chance, compared in one go: they settle all 64 worlds 15 times in 16
 _FURTHER = 2**48  # from the random numbers of those digits to those of the next
-_CACHE_BYTES, _BLOCK_BYTES = 12e6, 100e6
+_CACHE_BYTES, _BLOCK_BYTES = 12e6, 120e6
 
 
 class Worlds:

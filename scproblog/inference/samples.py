@@ -1,5 +1,6 @@
 """Random worlds of a program, given the evidence."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -24,6 +25,7 @@ from scproblog.inference.question import (
     with_evidence,
     with_queries,
 )
+from scproblog.language.names import QUOTED
 from scproblog.modelling import Model
 from scproblog.modelling.strategies import Strategy
 from scproblog.options import LimitOptions, Options
@@ -138,10 +140,13 @@ def sample(
 
 
 def _with_facts(problem: Problem) -> Problem:
-    """A name that several coins share holds if one does. The coin of a rule is no fact."""
+    """A name that several coins share holds if one does.
+
+    The coins of rules and of continuous variables are left out: their names are no atoms.
+    """
     coins: dict[str, list[list[int]]] = {}
     for coin, origin in problem.program.origins.items():
-        if " :- " not in origin.name:
+        if origin.location is None or " " not in re.sub(QUOTED, "", origin.name):
             coins.setdefault(origin.name, []).append([coin])
     builder = ProgramBuilder(problem.program)
     queries = dict(zip(problem.query_names, problem.query_literals.tolist(), strict=True))

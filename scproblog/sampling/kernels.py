@@ -22,7 +22,7 @@ Answer = TypeVar("Answer")
 # Work is counted, never timed, so that a seed fixes the answer. The unit is about a nanosecond.
 SECOND, _DEADLINE_UNIT = 1e9, 1e3
 # Each thread holds a block of worlds; together they stay under this many bytes.
-_THREAD_MEMORY = 500e6
+_THREAD_MEMORY = 360e6
 
 # Kernels allocate nothing, so they can do without reference counts, over which threads contend.
 _SETTINGS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
@@ -45,7 +45,7 @@ def in_parallel(
 ) -> list[Answer]:
     """The answers in the order of the items, however many threads compute them."""
     settings: Any = numba.config
-    threads = min(settings.NUMBA_NUM_THREADS, max(2, int(_THREAD_MEMORY / bytes_each)))
+    threads = min(settings.NUMBA_NUM_THREADS, max(1, int(_THREAD_MEMORY / bytes_each)))
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(function, items))
 

@@ -152,7 +152,7 @@ class _Draws:
                 own.worlds = Worlds(model, words)
             return self._count(own.worlds.draw(self.taken, rng))
 
-        size = 8 * words * model.node_count
+        size = (8 * words + 12) * model.node_count
         blocks = [done for done in in_parallel(block, model.streams(count), size) if done]
         spend(deadline, self.drawn * self._world_work)
         return [self._pilot, *blocks], Stop.FINISHED if len(blocks) == count else Stop.TIME_LIMIT

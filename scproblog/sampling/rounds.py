@@ -225,7 +225,7 @@ class Rounds:
             checked = measure(model, taken, risk, self.measure_end, effort)
         else:  # worlds then serve only the queries
             end = self.measure_end.within(self.measure_end.remaining / 2)
-            rough = measure(model, taken, risk, end, 0.4 * math.floor(effort))
+            rough = measure(model, taken, risk, end, 0.3 * math.floor(effort))
             checked = self.sets.sharpen(rough, risk, self.measure_end)
         self.cut_short |= checked.stop is not Stop.FINISHED
         again = self.best is not None and taken is self.best.taken

@@ -16,7 +16,7 @@ from scproblog.arrays import Floats, Ints
 from scproblog.compiler.guards import Guards
 from scproblog.program.ground import TRUE
 
-MOST_PATHS = 4096
+MOST_PATHS, MOST_FORMULAS = 4096, 1000
 OPEN = -1
 
 # By formula, numbered from 1: its conjuncts, or else a factor and the states in which it holds.
@@ -50,6 +50,8 @@ def expand(
         for formula, states in factor.holds.items()
     }
     below = guards.below(formulas, stop=tests)
+    if len(below) > MOST_FORMULAS:
+        return None
     local = {sign * each: sign * n for n, each in enumerate(below, 1) for sign in (1, -1)}
     shape = tuple(
         ((), *tests[each])

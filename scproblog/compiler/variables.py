@@ -16,6 +16,7 @@ from scproblog.program.ground import CHOICE, NO_GROUP, TRUE, GroundProgram
 
 # More guards than the two directions of an edge make a variable that is wide and shared.
 MOST_FOLDED_GUARDS = 2
+MOST_FOLDED_LEADERS = 64
 SMALL_LEFTOVER = 1e-4
 # For each further head, so that thirds which add up to 1 leave no mass for "none of them".
 LEFTOVER_ROUNDING = 1e-15
@@ -130,7 +131,8 @@ def _single_decision_pieces(guards: Guards, used: set[int]) -> list[int]:
 def _fold(guards: Guards, formulas: list[int], encoding: Encoding, binary: bool) -> None:
     """Replace all that only these formulas mention by one variable over their joint values."""
     leaders = sorted(frozenset().union(*(guards.support[formula] for formula in formulas)))
-    if len(leaders) < 2 or sum(guards.program.kind[leader] == CHOICE for leader in leaders) > 1:
+    decisions = sum(guards.program.kind[leader] == CHOICE for leader in leaders)
+    if not 2 <= len(leaders) <= MOST_FOLDED_LEADERS or decisions > 1:
         return
     factors, choices = leader_factors(guards, leaders, guards.below(formulas))
     if binary and len(choices) > 1:

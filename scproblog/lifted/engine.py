@@ -25,6 +25,8 @@ from scproblog.program.problem import Problem, WeightedSum, budget_constraint
 _MOST_WORK = 3e8
 # A program that is this small when grounded gets only so much before the other engines have it.
 _SMALL_GROUNDING, _WORK_IF_SMALL = 3000, 1e7
+# One that is this large is not grounded when it is too large to count.
+_HOPELESS_GROUNDING = 1e8
 
 
 @contextmanager
@@ -40,6 +42,8 @@ def _declining(outline: Outline, context: Context) -> Iterator[Context]:
     except RecursionError:
         raise NotLiftedError("its rules are nested too deeply") from None
     except LimitError as error:
+        if outline.population.ground_size > _HOPELESS_GROUNDING:
+            raise
         if isinstance(error, TooLargeError) or (share.passed and not context.deadline.passed):
             raise NotLiftedError(error.message.partition(";")[0]) from None
         raise

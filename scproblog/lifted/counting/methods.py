@@ -30,7 +30,8 @@ FLOATS = 0  # the precision that stands for scaled floats
 LEAST_BITS = 128
 # Up to so many terms, neither floats nor a search for blocks repay their overhead.
 _FEW_TERMS = 400
-_WORTH_FOCUSING = 3e5
+# The work from which a census is searched for its peaks, and what that search may take.
+_WORTH_FOCUSING, _LEAST_FOCUSING, _MOST_FOCUSING = 3e5, 5e4, 8e5
 _FLOAT_WORK, _BALL_WORK = 0.5, 2.0
 
 
@@ -193,7 +194,8 @@ def focused(method: Method, tail: float, effort: Effort) -> list[Method]:
         or method.work(FLOATS) < _WORTH_FOCUSING
     ):
         return [method]
-    parts, neglected = peaks(method.census, tail, effort.deadline)
+    work = min(method.work(FLOATS) / 10, _MOST_FOCUSING) + _LEAST_FOCUSING
+    parts, neglected = peaks(method.census, tail, effort.deadline, work)
     methods = [Method(method.graph, part, plan(part)) for part in parts]
     if sum(each.terms for each in methods) >= method.terms:
         return [method]

@@ -19,16 +19,16 @@ _MOST_BOXES, _MOST_PEAKS = 6000, 64
 _BISECTIONS = 24
 
 
-def peaks(census: Census, tail: float, deadline: Deadline) -> tuple[list[Census], arb]:
+def peaks(census: Census, tail: float, deadline: Deadline, work: float) -> tuple[list[Census], arb]:
     """Censuses on separate boxes, and a bound on all terms outside them.
 
-    Those are about 2 to the power of -`tail` of the largest.
+    Those are about 2 to the power of -`tail` of the largest. The boxes are halved for as long
+    as `work` lasts.
     """
     terms = _LogTerms(census)
     low, high = terms.tightened(terms.fewest[None], terms.most[None])
-    best, dropped, evaluated = -math.inf, -math.inf, 0
+    best, dropped, end = -math.inf, -math.inf, deadline.spent + work
     while len(low):
-        evaluated += len(low)
         deadline.spend(1500 + low.size * 1.5)
         deadline.check("looking for the counts that matter")
         bounds, points = terms.bounds(low, high)
@@ -36,7 +36,7 @@ def peaks(census: Census, tail: float, deadline: Deadline) -> tuple[list[Census]
         kept = bounds > best - tail * math.log(2) - 4
         dropped = np.logaddexp.reduce(bounds[~kept], initial=dropped)
         low, high = low[kept], high[kept]
-        if len(low) > _MOST_BOXES or evaluated > 15 * _MOST_BOXES or (low == high).all():
+        if len(low) > _MOST_BOXES or deadline.spent > end or (low == high).all():
             break
         each, column = np.arange(len(low)), (high - low).argmax(axis=1)
         upper, lower = high.copy(), low.copy()

@@ -4,6 +4,7 @@ A function is enclosed by a plane and a radius. On a smooth function the radius 
 square of a box's width, so small boxes are only needed close to the optimum.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,12 @@ class Affine:
     @classmethod
     def between(cls, low: Floats, high: Floats, dimensions: int) -> "Affine":
         return cls((low + high) / 2, np.zeros((len(low), dimensions)), abs(high - low) / 2)
+
+    @classmethod
+    def stack(cls, functions: Sequence["Affine"]) -> "Affine":
+        """Along a second axis."""
+        parts = zip(*((each.centre, each.slopes, each.radius) for each in functions), strict=True)
+        return cls(*(np.stack(part, axis=1) for part in parts))
 
     @property
     def reach(self) -> Floats:

@@ -1,16 +1,20 @@
 """Bounds on one probability over boxes of counts.
 
-A closed form gives a plane. Without one, a probability that each choice moves only one way lies
-between its values at two extreme strategies.
+A closed form gives a plane. Without one, those who are still undecided take each choice just
+where that helps the formula, and then just where it hinders it.
 """
+
+from collections import Counter
 
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints, distinct_rows
+from scproblog.lifted.counting.effort import TooLargeError
 from scproblog.lifted.decisions.affine import Affine
 from scproblog.lifted.decisions.closed_forms import Event, Ratio, independent_groups
 from scproblog.lifted.decisions.space import Boxes, Space, Term
-from scproblog.lifted.programs.chances import FALLS, RISES, Chances
+from scproblog.lifted.formulas import Formula
+from scproblog.lifted.programs.chances import Chances
 from scproblog.lifted.programs.completion import Cohort, Question, Taken
 
 # At a single strategy, a closed form is trusted if its rounding is below this share of its value.
@@ -23,8 +27,7 @@ class Enclosure:
     def __init__(self, term: Term, space: Space, chances: Chances) -> None:
         self._term, self._space, self._chances = term, space, chances
         self._individuals = tuple(space.cohorts[place] for place in term.cohorts)
-        self._ways = chances.influences(term.formula)
-        relevant = self._ways.keys() | chances.swaying_evidence
+        relevant = chances.influences(term.formula) | chances.swaying_evidence
         self._swayed = np.array([not relevant.isdisjoint(space.choices(p)) for p in space.part_of])
         self._shared = self._swayed & (space.part_of >= space.real_parts)
         self._varies: list[bool] = [bool(moves.any()) for moves in space.moves]
@@ -108,36 +111,51 @@ class Enclosure:
         return ratio.enclose(centre - self._own[opened], moves, half, least, most)
 
     def _extremes(self, low: Ints, high: Ints) -> tuple[float, float]:
-        """The values when all who are undecided do what makes the formula least and most likely."""
-        space = self._space
+        space, chances, formula = self._space, self._chances, self._term.formula
         low = np.maximum(low, self._own)
         undecided = space.sizes - np.bincount(space.part_of, low).astype(int)
+        counts = dict(zip(space.cohorts, low.tolist(), strict=True))
         if (undecided < 0).any():
             return 0.0, 0.0
-        values = []
-        for way in (FALLS, RISES):
-            counts = dict(zip(space.cohorts, low.tolist(), strict=True))
-            for part in np.flatnonzero(undecided).tolist():
-                open_to = np.flatnonzero((space.part_of == part) & (low < high))
-                sets = [space.cohorts[place].taken for place in open_to] or [frozenset()]
-                always = frozenset.intersection(*sets)
-                varying = frozenset.union(*sets) - always
-                is_mixed = any(self._ways.get(choice) == RISES | FALLS for choice in varying)
-                if is_mixed or not varying.isdisjoint(self._chances.swaying_evidence):
-                    return 0.0, 1.0
-                extreme = Cohort(part, always | {c for c in varying if self._ways.get(c) == way})
-                counts[extreme] = counts.get(extreme, 0) + int(undecided[part])
-            values.append(self._value(counts))
-        return values[0], values[1]
+        if not undecided.any():
+            return (value := self._value(formula, self._individuals, counts)), value
 
-    def _value(self, counts: dict[Cohort, int]) -> float:
+        def hopeful(part: int, surely: Taken, perhaps: Taken | None = None) -> Cohort:
+            return Cohort(part, surely.union(map(chances.perhaps, perhaps or surely)))
+
+        counts = {hopeful(*cohort): count for cohort, count in counts.items()}
+        for part in np.flatnonzero(undecided).tolist():
+            open_to = np.flatnonzero((space.part_of == part) & (low < high))
+            sets = [space.cohorts[place].taken for place in open_to] or [frozenset()]
+            always, ever = frozenset.intersection(*sets), frozenset.union(*sets)
+            if not chances.swaying_evidence.isdisjoint(ever - always):
+                return 0.0, 1.0
+            rest = hopeful(part, always, ever)
+            counts[rest] = counts.get(rest, 0) + int(undecided[part])
+        individuals = tuple(hopeful(*cohort) for cohort in self._individuals)
+        try:
+            least, most = (
+                self._value(chances.at_most(formula, upper), individuals, counts)
+                for upper in (False, True)
+            )
+        except TooLargeError:
+            return 0.0, 1.0
+        return least, most
+
+    def _value(
+        self, formula: Formula, individuals: tuple[Cohort, ...], counts: dict[Cohort, int]
+    ) -> float:
         real, chances = self._space.real_parts, self._chances
-        crowd = {cohort: count for cohort, count in counts.items() if cohort.part < real}
+        relevant, crowd = chances.influences(formula) | chances.swaying_evidence, Counter[Cohort]()
+        for (part, taken), count in counts.items():
+            if part < real:  # cohorts that differ in nothing that matters are counted as one
+                crowd[Cohort(part, taken & relevant)] += count
+        individuals = tuple(Cohort(part, taken & relevant) for part, taken in individuals)
         chosen = (cohort.taken for cohort, count in counts.items() if count and cohort.part >= real)
         shared = frozenset().union(*chosen)
         if chances.evidence(crowd, shared).is_zero():
             return 0.0
-        question = self._term.formula, self._individuals, crowd, shared
+        question = formula, individuals, crowd, shared
         if self._term.hard:
             return float(not chances.weight(*question).is_zero())
         return chances.probability(*question)

@@ -6,31 +6,19 @@ the bound, a strategy to try, and the parts of the box that cannot hold a better
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
-from scproblog.lifted.decisions.enclosures import Enclosure
+from scproblog.lifted.decisions.rows import Planes, Rows, rounded_down
 from scproblog.lifted.decisions.simplex import Relaxed, maximise
-from scproblog.lifted.decisions.space import Boxes, Space, Term
+from scproblog.lifted.decisions.space import Boxes, Space
 from scproblog.lifted.programs.chances import Chances
-from scproblog.program.builder import exactly
 from scproblog.program.problem import FEASIBILITY_TOLERANCE, WeightedSum
 
 _ROUNDING = 1e-12
-_MOST_BOXES = 512
-
-
-class Planes(NamedTuple):
-    """By box and then by row, of which the first is the objective."""
-
-    centre: Floats
-    slopes: Floats
-    radius: Floats
-    magnitude: Floats
-    bends: Floats  # how much the terms that are not linear move with each free size
-    blocking: Bools
+# Neighbouring counts of a large population lie within any gap, so at first none is allowed.
+_EXACT_WORK = 5e5
 
 
 class CountSearch:
@@ -39,21 +27,8 @@ class CountSearch:
     def __init__(self, space: Space, chances: Chances, objective: WeightedSum, gap: float) -> None:
         self._space, self._chances, self._gap = space, chances, max(gap, _ROUNDING)
         self._deadline = chances.counter.effort.deadline
-        rows, limits = [space.terms(objective)], []
-        for row, limit in (each for c in space.constraints for each in space.rows(c)):
-            rows.append(row)
-            limits.append(_rounded_down(limit, _step(row)))
-        for first in np.flatnonzero((space.moves < 0).sum(axis=1) > 1).tolist():
-            rows.append({Term(True, (first,)): -1.0})  # somebody, or nobody, is left over
-            limits.append(0.0)
-        self._terms = list(dict.fromkeys(term for row in rows for term in row))
-        self._weights = np.array([[row.get(term, 0.0) for term in self._terms] for row in rows])
-        self._limits, self._step = np.array(limits), _step(rows[0])
-        self._enclosures = {
-            term: Enclosure(term, space, chances)
-            for term in self._terms
-            if term.formula is not True
-        }
+        self._exact_until = self._deadline.spent + _EXACT_WORK
+        self._rows = Rows(space, chances, objective)
         self.best: Ints | None = None
         self.value, self.boxes = -math.inf, 0
         self._discarded = -math.inf
@@ -73,13 +48,12 @@ class CountSearch:
         """Until the search is closed. Raises `LimitError` at the deadline."""
         while not self.is_closed:
             self._deadline.check("searching the counts")
-            is_costly = any(each.is_costly for each in self._enclosures.values())
-            count = 1 if is_costly else min(_MOST_BOXES, 4 + self.boxes // 2, len(self._queue))
+            count = min(self._rows.most_boxes, 4 + self.boxes // 2, len(self._queue))
             chosen = np.zeros(len(self._queue), bool)
             # Of equal bounds the newest go first, which are the smallest boxes.
             chosen[np.argsort(self._bounds, kind="stable")[-count:]] = True
             self._deadline.spend(1000 + len(chosen) / 5)
-            children, bounds = self._expand(self._queue[chosen], self._bounds[chosen], is_costly)
+            children, bounds = self._expand(self._queue[chosen], self._bounds[chosen])
             rest, bounds = self._queue[~chosen], np.append(self._bounds[~chosen], bounds)
             kept = self._promising(bounds, 0)
             both = (
@@ -98,9 +72,9 @@ class CountSearch:
         if not fresh:
             return
         counts = np.array(list(fresh.values()))
-        planes = self._planes(Boxes(counts, counts))
+        planes = self._rows.enclose(Boxes(counts, counts))
         slack = FEASIBILITY_TOLERANCE * planes.magnitude[:, 1:]
-        feasible = (planes.centre[:, 1:] <= self._limits + slack).all(axis=1)
+        feasible = (planes.centre[:, 1:] <= self._rows.limits + slack).all(axis=1)
         values = np.where(feasible, planes.centre[:, 0], -math.inf)
         for row in np.argsort(-values, kind="stable"):
             if values[row] > self.value and self._has_evidence(counts[row]):
@@ -113,50 +87,27 @@ class CountSearch:
         return not self._chances.evidence(crowd, self._space.shared(counts)).is_zero()
 
     def _promising(self, bounds: Floats, magnitude: Floats | float) -> Bools:
-        margin = 0 if self.best is None else self._gap * abs(self.value)
+        is_early = self.best is None or self._deadline.spent < self._exact_until
+        margin = 0 if is_early else self._gap * abs(self.value)
         kept = bounds > self.value + np.maximum(margin, _ROUNDING * magnitude / 10)
         beyond_rounding = bounds > self.value + _ROUNDING * magnitude / 10
         self._discarded = bounds[~kept & beyond_rounding].max(initial=self._discarded)
         return kept
 
-    def _planes(self, boxes: Boxes) -> Planes:
-        space, terms = self._space, []
-        bends, blocking = np.zeros((len(boxes), len(space.free))), np.zeros(boxes.low.shape, bool)
-        for term, weight in zip(self._terms, abs(self._weights).max(axis=0), strict=True):
-            plane = space.multiplicity(term, boxes)
-            if term in self._enclosures:
-                probability, blocked = self._enclosures[term].enclose(boxes)
-                plane, blocking = plane * probability, blocking | blocked
-            bends += weight * abs(plane.slopes) * (plane.radius > _ROUNDING * plane.reach)[:, None]
-            terms.append(plane)
-        self._deadline.spend(len(terms) * (100 + len(boxes) * (0.3 + len(space.free) / 20)))
-        shape, weights = (len(terms), len(boxes)), self._weights
-        centres = np.reshape([term.centre for term in terms], shape).T
-        slopes = np.reshape([term.slopes for term in terms], (*shape, len(space.free)))
-        radii = np.reshape([term.radius for term in terms], shape).T
-        return Planes(
-            centres @ weights.T,
-            np.tensordot(weights, slopes, 1).transpose(1, 0, 2),
-            radii @ abs(weights).T,
-            (abs(centres) + radii + abs(slopes).sum(axis=2).T) @ abs(weights).T,
-            bends,
-            blocking @ abs(space.moves) > 0,
-        )
-
-    def _expand(self, boxes: Boxes, known: Floats, is_costly: bool) -> tuple[Boxes, Floats]:
+    def _expand(self, boxes: Boxes, known: Floats) -> tuple[Boxes, Floats]:
         """The halves of the boxes that may hold a better strategy, with their bounds."""
-        space, planes = self._space, self._planes(boxes)
-        limits = self._limits - planes.centre[:, 1:] + planes.radius[:, 1:]
+        space, planes = self._space, self._rows.enclose(boxes)
+        limits = self._rows.limits - planes.centre[:, 1:] + planes.radius[:, 1:]
         limits += FEASIBILITY_TOLERANCE * planes.magnitude[:, 1:]
         relaxed = maximise(planes.slopes[:, 0], planes.slopes[:, 1:], limits)
         self._deadline.spend(len(limits.T) * (200 + planes.slopes.size / 10))
         plain = planes.centre[:, 0] + planes.radius[:, 0] + relaxed.bound
-        bounds = np.minimum(known, _rounded_down(plain, self._step))
+        bounds = np.minimum(known, rounded_down(plain, self._rows.step))
         low, high = boxes.low[:, space.free], boxes.high[:, space.free]
         point = low + (high - low) * (relaxed.point + 1) / 2
         live = bounds > self.value
         roundings = [np.floor(point + 1e-6), np.ceil(point - 1e-6), np.rint(point)]
-        tried = np.vstack([each[live] for each in roundings[: 2 if is_costly else 3]])
+        tried = np.vstack([each[live] for each in roundings[: 1 + self._rows.most_boxes]])
         self.offer(space.rest + tried.astype(int) @ space.moves.T)
         live = self._promising(
             np.where((low < high).any(axis=1), bounds, -math.inf), planes.magnitude[:, 0]
@@ -185,11 +136,15 @@ class CountSearch:
         high: Ints,
     ) -> tuple[Ints, Ints]:
         """Where the planes are close, cut off the fractional point; elsewhere halve the box."""
-        bends = planes.bends + planes.bends.max(axis=1, keepdims=True) / 20 + 1e-200
         width, each = (high - low).clip(0), np.arange(len(low))
-        widest = np.where(planes.blocking, width * 1e200, width**0.5 * bends).argmax(axis=1)
-        doubt = planes.radius[:, 0] + (relaxed.multipliers * planes.radius[:, 1:]).sum(axis=1)
-        close = planes.radius <= abs(planes.slopes).sum(axis=2) / 100 + _ROUNDING * planes.magnitude
+        # A row counts by its price, and a little for how far its radius spans its values.
+        prices = np.column_stack([np.ones(len(low)), relaxed.multipliers])
+        spans = abs(planes.slopes).sum(axis=2) + planes.radius + 1e-300
+        blame = np.einsum("br,brc->bc", prices + spans[:, :1] / spans / 20, planes.blame)
+        blame = (blame + 1e-280 * width) * (width > 0)
+        widest = np.where(planes.blocking, width * 1e200, blame).argmax(axis=1)
+        doubt = (prices * planes.radius).sum(axis=1)
+        close = planes.radius <= spans / 100 + _ROUNDING * planes.magnitude
         close = close.all(axis=1) & (doubt < surplus / 10) & ~planes.blocking.any(axis=1)
         fraction = abs(point - np.rint(point)) * ((low < point) & (point < high))
         split = close & (fraction.max(axis=1) > 1e-6)
@@ -206,19 +161,3 @@ def _narrowed(low: Ints, high: Ints, rows: Floats, spare: Floats) -> tuple[Ints,
     steps = np.where(rows == 0, width, np.minimum(np.nan_to_num(steps, nan=0.0), width)).clip(-1)
     down = np.where(rows < 0, steps, width).min(axis=1).astype(int)
     return high - down, low + np.where(rows > 0, steps, width).min(axis=1).astype(int)
-
-
-def _step(weights: dict[Term, float]) -> float:
-    """What all values of a sum are multiples of, or 0 if that is not known."""
-    if not weights or any(term.formula is not True and not term.hard for term in weights):
-        return 0.0
-    exact = [exactly(float(weight)) for weight in weights.values()]
-    common = math.lcm(*(weight.denominator for weight in exact))
-    step = math.gcd(*(int(weight * common) for weight in exact)) / common
-    return step if step > 1e-6 * max(map(abs, weights.values())) else 0.0
-
-
-def _rounded_down(value: Floats | float, step: float) -> Floats | float:
-    if not step:
-        return value
-    return np.floor(value / step * (1 + np.sign(value) * 1e-9) + 1e-6) * step

@@ -9,14 +9,12 @@ from scproblog.context import Context
 from scproblog.lifted.counting.counter import Counter
 from scproblog.lifted.counting.effort import Effort
 from scproblog.lifted.formulas import Atom, Formula, Gate
-from scproblog.lifted.population import Choice, Defined, Population, Some
+from scproblog.lifted.population import Choice, Defined, Population, Some, choice_of
 from scproblog.lifted.programs.completion import Cohort, Completion, Question, Taken, decided
 from scproblog.lifted.programs.parts import Parts
 from scproblog.lifted.schema import Schema
 
 Crowd = Mapping[Cohort, int]
-# The ways in which taking a choice can move a formula: towards true, towards false or both.
-RISES, FALLS = 1, 2
 
 # Terms that cancel exactly could only be proved to by as many bits as the population has coins.
 # So an event is impossible if it is among so many of each cohort, and cancels to so many bits.
@@ -29,6 +27,8 @@ class Chances:
     def __init__(self, population: Population, parts: Parts, context: Context) -> None:
         self.population, self.parts = population, parts
         self.counter = Counter(Effort(context.deadline, context.options.memory_limit * 1e9))
+        self.meanings = list(population.meanings)
+        self._hopeful = cache(self._hopeful_atom)
         self.has_evidence = bool(parts.evidence)
         self.influences = cache(self._influences)
         self.swaying_evidence = {c for fact in parts.evidence for c in self.influences(fact)}
@@ -43,7 +43,7 @@ class Chances:
     ) -> float:
         """Given the evidence, which must be possible."""
         taken = [cohort.taken for cohort in individuals]
-        if isinstance(known := decided(formula, taken, shared, self.population.meanings), bool):
+        if isinstance(known := decided(formula, taken, shared, self.meanings), bool):
             return float(known)
         whole = self.evidence(crowd, shared)
         with ctx.workprec(128):
@@ -79,37 +79,60 @@ class Chances:
         crowd: Sequence[Cohort],
         shared: Taken,
     ) -> Question:
-        relevant = shared & (self.influences(formula).keys() | self.swaying_evidence)
+        relevant = shared & (self.influences(formula) | self.swaying_evidence)
         return Question(formula, individuals, tuple(crowd), frozenset(relevant))
 
     def schema(self, question: Question) -> tuple[Schema, list[int]]:
         """With the cohort of each of its groups."""
         if question not in self._schemas:
             self.counter.effort.deadline.spend(300 * len(question.crowd))
-            completion = Completion(question, self.parts, self.population.meanings)
+            completion = Completion(question, self.parts, self.meanings)
             self._schemas[question] = completion.schema(), completion.kept
         return self._schemas[question]
 
-    def _influences(self, formula: Formula) -> dict[int, int]:
-        """The choices that a formula depends on, and which way."""
-        below: Sequence[Formula] = ()
+    def perhaps(self, choice: int) -> int:
+        """The choice that is taken wherever the given one is, or may yet be."""
+        return choice_of(self._hopeful(Atom(choice), True))
+
+    def at_most(self, formula: Formula, upper: bool = True) -> Formula:
+        """A formula that holds if any open choices can make this one hold; or, if not `upper`,
+        one that holds only if all do."""
         if isinstance(formula, Gate):
-            below = formula.parts
-        elif isinstance(formula, Atom) and isinstance(formula.name, int):
-            meaning = self.population.meanings[formula.name]
+            inner = upper != (formula.connective == "not")
+            return formula._replace(
+                parts=tuple(self.at_most(part, inner) for part in formula.parts)
+            )
+        return (
+            formula
+            if isinstance(formula, bool)
+            else self._hopeful(Atom(formula.name), upper)._replace(args=formula.args)
+        )
+
+    def _hopeful_atom(self, atom: Atom, upper: bool) -> Atom:
+        old = new = self.meanings[atom.name] if isinstance(atom.name, int) else None
+        if isinstance(old, Choice) and upper:
+            new = Choice(f"perhaps {old.name}")
+        elif isinstance(old, Defined):
+            new = Defined(self.at_most(old.formula, upper))
+        elif isinstance(old, Some):
+            new = Some(tuple((groups, self.at_most(case, upper)) for groups, case in old.cases))
+        if new is None or new == old:
+            return atom
+        self.meanings.append(new)
+        return Atom(len(self.meanings) - 1)
+
+    def _influences(self, formula: Formula) -> frozenset[int]:
+        """The choices that a formula depends on."""
+        below: Sequence[Formula] = formula.parts if isinstance(formula, Gate) else ()
+        if isinstance(formula, Atom) and isinstance(formula.name, int):
+            meaning = self.meanings[formula.name]
             if isinstance(meaning, Choice):
-                return {formula.name: RISES}
+                return frozenset([formula.name])
             if isinstance(meaning, Defined):
                 below = [meaning.formula]
             elif isinstance(meaning, Some):
                 below = [case for _, case in meaning.cases]
-        ways: dict[int, int] = {}
-        for part in below:
-            for choice, way in self.influences(part).items():
-                ways[choice] = ways.get(choice, 0) | way
-        if isinstance(formula, Gate) and formula.connective == "not":
-            return {c: {RISES: FALLS, FALLS: RISES}.get(way, way) for c, way in ways.items()}
-        return ways
+        return frozenset().union(*map(self.influences, below))
 
 
 def sizes_for(question: Question, counts: Sequence[int]) -> list[int]:

@@ -6,6 +6,7 @@ one that last improved the bound.
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -95,7 +96,7 @@ class _Route:
 
     def _has_few_worlds(self) -> bool:
         job, program = self.job, self.job.problem.program
-        coins = np.count_nonzero((program.kind == COIN) & (program.group == NO_GROUP))
+        coins = int(np.count_nonzero((program.kind == COIN) & (program.group == NO_GROUP)))
         likely = len(program.choices) >= FEWEST_SCENARIO_CHOICES and coins <= MOST_SCENARIO_COINS
         return likely and not job.formulation.is_coverage and not ENGINES["scenarios"].obstacle(job)
 
@@ -165,12 +166,10 @@ class _Route:
         while contenders := self.record.ranked(self.contenders):
             if enumeration and enumeration.work <= min(work, self._work_left / 2):
                 yield _enumerating()
-            for turn in contenders:
-                alone = self.record.ranked(contenders[contenders.index(turn) :]) == [turn]
-                unbounded = self._work_left == math.inf and len(contenders) > 1
-                yield Turn(
-                    turn.engine, turn.merit, work if unbounded else math.inf, 1 if alone else 0.75
-                )
+            for position, turn in enumerate(contenders, 1):
+                is_last = position == len(contenders) or self._work_left < 2 * SHORT
+                endless = self._work_left == math.inf and len(contenders) > 1
+                yield replace(turn, work=work if endless else math.inf, share=1 if is_last else 0.8)
             work *= 4
         if enumeration and enumeration.work <= min(self._work_left, 1000 * LONG):
             yield _enumerating()

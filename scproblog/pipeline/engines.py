@@ -22,7 +22,7 @@ from scproblog.pipeline.formulation import FormulaRoots
 from scproblog.pipeline.job import ANY_LAYOUT, Job
 from scproblog.pipeline.ratio import solve_ratio
 from scproblog.solvers import branch_and_bound, local_search
-from scproblog.solvers.search import Search, UnresolvedError
+from scproblog.solvers.search import Search, StalledError, UnresolvedError
 
 Solver = Callable[[Search], None]
 
@@ -32,7 +32,7 @@ FINISHING_WORK = 20e6
 # What may be spent, even after the deadline, on using up a budget that an unproved strategy leaves.
 TOPPING_UP_WORK = 50_000
 _MINIMIZED = {"smp": Layout.SMP, "none": Layout.PATH, "default": Layout.LIBRARY}
-_ORDERED = Layout.ORDERED, Layout.DECISIONS_FIRST, Layout.PATH
+_ORDERED = Layout.ORDERED, Layout.DECISIONS_FIRST
 
 
 @dataclass(frozen=True)
@@ -114,10 +114,14 @@ def search_on(
     search = job.search(compiled)
     search.deadline = deadline
     search.tighten(search.task.objective.extremes[1])
-    if search.task.given == ONE or takes_ratios:
-        solve(search)
-    else:
-        solve_ratio(solve, search)
+    try:
+        if search.task.given == ONE or takes_ratios:
+            solve(search)
+        else:
+            solve_ratio(solve, search)
+    except (LimitError, StalledError):
+        if not deadline.passed:
+            raise
     if search.best is not None and search.bound - search.value > Options.gap * search.scale:
         search.deadline = Deadline().within(work=TOPPING_UP_WORK)
         local_search.repair(search, search.best, swaps=0)

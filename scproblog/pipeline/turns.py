@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import ROUND_UP, Context
 
 from scproblog.clock import Deadline
 from scproblog.errors import LimitError, UnsupportedError
@@ -14,6 +15,7 @@ from scproblog.solvers import local_search
 
 LOCAL_SEARCH = "local search"  # takes turns as an engine does, on the first circuit
 SWAPS = 200
+FAR_OFF = 0.5  # a gap that more time is unlikely to close
 
 
 @dataclass(frozen=True)
@@ -57,14 +59,14 @@ class Turns:
             if job.closed:
                 merit = turn.merit or "local search reached the bound"
                 slow = [name for name in self._slow if name != job.solver]
-                others = f"{_listed(slow)} had no proof at first" if slow else ""
+                others = f"{_listed(slow)} did not finish at first" if slow else ""
                 job.reason = joined(*self._setbacks.values(), others, merit)
                 return
             if self.deadline.passed:
                 break
         if self._leaders:
             job.solver = _solver_of(self._leaders[0])
-        job.reason = self._without_proof(self._gap_advice())
+        job.reason = self._without_proof(self._gap())
         if self.deadline.passed:
             job.deadline = self.deadline
 
@@ -80,14 +82,17 @@ class Turns:
             self._setbacks[name] = ""
             return
         self._tried.append(name)
-        job.reason = self._without_proof("")  # for a caller who has to stop the worker
+        job.reason = self._without_proof(None)  # for a caller who has to stop the worker
         try:
             run_engine(name, job, deadline)
             if not (job.closed or deadline.passed):
                 self._setbacks[name] = ""
-        except (UnsupportedError, LimitError) as error:
+        except UnsupportedError as error:
+            self._setbacks[name] = f"{_solver_of(name)} stopped ({error.message.split(';')[0]})"
+        except LimitError:
+            self._tried.pop()  # it never began, for want of the circuit that it needs
             if not deadline.passed:
-                self._setbacks[name] = f"{_solver_of(name)} stopped ({error.message.split(';')[0]})"
+                self._setbacks[name] = ""
         if not job.closed and (bound := job.outcome().bound) != self._bound:
             self._bound = bound
             self._leaders.insert(0, name)
@@ -97,23 +102,33 @@ class Turns:
         """The solvers that only ran out of time."""
         return list(dict.fromkeys(_solver_of(n) for n in self._tried if n not in self._setbacks))
 
-    def _without_proof(self, gap_advice: str) -> str:
-        slow, limit = self._slow, self.job.options.time_limit
-        if slow:
-            ending = f"{_listed(slow)} had no proof yet"
-            remedy = "a longer --time-limit" if limit else "a --time-limit, which lets it go on,"
+    def _without_proof(self, gap: float | None) -> str:
+        """What has been tried, and what would help."""
+        slow, smaller = self._slow, "fewer decisions or a smaller model"
+        time = "a longer --time-limit" if self.job.options.time_limit else "a long --time-limit"
+        if not slow and not self.deadline.passed:
+            account = f"no solver can go on to a proof, which would take {smaller}"
+        elif gap is not None and gap >= FAR_OFF:
+            account = (
+                f"no proof yet, and the bound is far off: {smaller} would help more than {time}"
+            )
         else:
-            ending, remedy = "no solver can go on to a proof", "a model with fewer decisions"
-        return joined(*self._setbacks.values(), ending, f"{remedy} may give one{gap_advice}")
+            account = f"no proof yet, which {time} may give"
+        near = ""
+        if gap is not None and gap < FAR_OFF:
+            near = f"the strategy is within {_rounded_up(100 * gap):g}% of the best"
+        tried = f"{_listed(slow)} did not finish" if slow else ""
+        return joined(*self._setbacks.values(), tried, account, near)
 
-    def _gap_advice(self) -> str:
+    def _gap(self) -> float | None:
         outcome = self.job.outcome()
         if outcome.objective is None or outcome.bound is None:
-            return ""
-        gap = relative_gap(outcome.objective, outcome.bound)
-        if gap < 0.5:
-            return f", and the strategy is already within {100 * gap:.2g}% of the best"
-        return ", but the bound is far off, so fewer decisions or a smaller model would help more"
+            return None
+        return relative_gap(outcome.objective, outcome.bound)
+
+
+def _rounded_up(number: float) -> float:
+    return float(Context(prec=2, rounding=ROUND_UP).create_decimal(number))
 
 
 def _solver_of(engine: str) -> str:

@@ -89,9 +89,22 @@ class Sums:
         step = _common_step(sizes[sizes > 0], 1e-15) if self.linear[OBJECTIVE] else 0.0
         return step if sizes.sum() < 1e7 * step else 0.0
 
+    @cached_property
+    def _least(self) -> float:
+        """A value that every feasible strategy exceeds, where a constraint is on the objective."""
+        costs, least = self.costs[OBJECTIVE], -math.inf
+        for row in (
+            np.flatnonzero(self.linear)[1:] if self.linear[OBJECTIVE] and costs.any() else ()
+        ):
+            multiple = np.abs(self.costs[row]).max() / np.abs(costs).max()
+            if multiple and np.allclose(self.costs[row], multiple * costs, rtol=1e-10, atol=0):
+                least = max(least, self.floors[row] / multiple - 1e-9 * np.abs(costs).sum())
+        return least
+
     def sought(self, search: Search) -> float:
         """Strategies whose first sum is no higher need not be found."""
-        return max(search.cutoff, search.value + self._spacing / 2) - search.task.objective.constant
+        better = max(search.cutoff, search.value + self._spacing / 2)
+        return max(better - search.task.objective.constant, self._least)
 
     def tighten(self, search: Search, bound: float) -> None:
         """Record a bound on the first sum."""

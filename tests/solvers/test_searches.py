@@ -1,6 +1,7 @@
 """Each search with no first strategy, and with the ways of large problems forced on small ones."""
 
 import math
+from dataclasses import replace
 from functools import cache, partial
 
 import pytest
@@ -12,8 +13,9 @@ from scproblog.clock import Deadline
 from scproblog.compiler import Layout
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.problem import Constraint, Problem, WeightedSum
-from scproblog.solvers import clairvoyant, enumeration, parts
+from scproblog.solvers import clairvoyant, enumeration, local_search, parts
 from scproblog.solvers.clairvoyant import process
+from scproblog.solvers.clairvoyant.tables import Tables
 from scproblog.solvers.enumeration import Enumeration
 from scproblog.solvers.search import Search
 
@@ -29,7 +31,7 @@ SEEDS = range(25)
 
 @cache
 def case(generator, seed):
-    task = task_of(generator(seed), Layout.PATH)
+    task = task_of(generator(seed), Layout.ORDERED)
     return task, best_value(task)
 
 
@@ -45,7 +47,7 @@ def check(solve, generator):
 
 
 @every_generator
-@pytest.mark.parametrize("way", ["plain", "roots apart", "coarse tables", "probes"])
+@pytest.mark.parametrize("way", ["plain", "roots apart", "coarse tables", "probes", "reordered"])
 def test_the_clairvoyant_search(generator, way, monkeypatch):
     if way == "roots apart":
         monkeypatch.setattr(process, "MOST_JOINT_NODES", 0)
@@ -53,6 +55,10 @@ def test_the_clairvoyant_search(generator, way, monkeypatch):
         monkeypatch.setattr(clairvoyant, "SMALL_TABLES", 300)
     if way == "probes":
         monkeypatch.setattr(clairvoyant, "PROOF_TURNS", 0.001)
+    if way == "reordered":
+        monkeypatch.setattr(clairvoyant, "FIRST_WORK", 0)
+        monkeypatch.setattr(local_search, "improve", lambda search, swaps: None)
+        monkeypatch.setattr(Tables, "is_tighter_than", lambda self, other: True)
     check(clairvoyant.solve, generator)
 
 
@@ -94,3 +100,16 @@ def test_a_stopped_search_has_a_bound_worth_having():
     clairvoyant.solve(stopped)
     assert whole.closed
     assert whole.value <= stopped.bound <= 0.9 * whole.value
+
+
+@pytest.mark.parametrize(("slack", "feasible"), [(0, True), (-0.5, False)])
+def test_a_cap_on_the_cost_is_the_planner_s_budget(slack, feasible):
+    problem = suppliers(22)
+    whole = Search(task_of(problem, Layout.ORDERED))
+    clairvoyant.solve(whole)
+    cap = Constraint("cap", problem.objective, upper=slack - whole.value)
+    capped = replace(problem, constraints=(*problem.constraints, cap))
+    search = Search(task_of(capped, Layout.ORDERED), deadline=Deadline().within(work=100_000))
+    clairvoyant.solve(search)
+    assert search.closed
+    assert search.value == (whole.value if feasible else -math.inf)

@@ -5,55 +5,107 @@ first way down ends at the optimum.
 """
 
 import math
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
 
-from scproblog.circuit.diagram import Sdd
+from scproblog.arrays import Floats
+from scproblog.circuit.diagram import Diagram, OrderedDiagram
+from scproblog.circuit.evaluate import differentiate, evaluate
 from scproblog.circuit.task import Task
 from scproblog.clock import Deadline
 from scproblog.solvers import local_search
 from scproblog.solvers.clairvoyant.descent import Descent
-from scproblog.solvers.clairvoyant.ordered import DiagramPath, is_ordered
+from scproblog.solvers.clairvoyant.path import DiagramPath, Path
 from scproblog.solvers.clairvoyant.process import DecisionProcess
-from scproblog.solvers.clairvoyant.tables import Goals, Tables, with_surrogate
+from scproblog.solvers.clairvoyant.reordering import reordered
+from scproblog.solvers.clairvoyant.tables import NO_RESOURCE, Goals, Tables, with_surrogate
 from scproblog.solvers.decisions import Decisions
 from scproblog.solvers.search import Search
 from scproblog.solvers.sums import Sums
 
-__all__ = ["is_ordered", "ordered_sums", "solve"]
+__all__ = ["ordered_sums", "solve"]
 
-# Small tables come first, for a search that takes about as long as making the large ones would.
-SMALL_TABLES, SMALL_WORK, LARGE_TABLES = 1_000_000, 100_000, 24_000_000
+# Small tables in the given order come first, for a search that is quicker than doing better.
+SMALL_TABLES, FIRST_WORK, FIRST_SWAPS = 1_000_000, 100_000, 30
+LARGE_TABLES, REORDERING_WORK = 24_000_000, 1_500_000
 # Work between turns, of which the proof gets several and the bound one.
 TURN_WORK, PROOF_TURNS = 20_000, 4
 
 
 def ordered_sums(task: Task) -> tuple[DiagramPath, Sums]:
-    assert isinstance(task.diagram, Sdd)
+    assert isinstance(task.diagram, OrderedDiagram)
     decisions = Decisions.of(task, across_variables=False)
     return DiagramPath(task.diagram, decisions), Sums.of(task, decisions)
 
 
 def solve(search: Search) -> None:
-    """Needs a diagram that `is_ordered`, and no division by evidence."""
-    task, deadline = search.task, search.deadline
-    if not task.choice_count:
+    """Needs an `OrderedDiagram`, and no division by evidence."""
+    deadline = search.deadline
+    if not search.task.choice_count:
         search.offer(np.zeros(0, bool))
         search.tighten(-math.inf)
         return
-    diagram, sums = ordered_sums(task)
-    process = DecisionProcess.of(diagram, sums, np.arange(len(sums.decisions)), deadline)
+    path, sums = ordered_sums(search.task)
+    tables = _tables(search, sums, _process(path, sums, deadline), SMALL_TABLES)
+    _Turns(search, sums, tables).run(deadline.within(work=FIRST_WORK))
+    if search.closed or deadline.passed:
+        return
+    local_search.improve(search, FIRST_SWAPS)
+    tables = _in_best_order(search, sums, path, _tables(search, sums, tables.process, LARGE_TABLES))
+    _Turns(search, sums, tables).run(deadline)
+
+
+def _process(path: Path, sums: Sums, deadline: Deadline) -> DecisionProcess:
+    return DecisionProcess.of(path, sums, np.arange(len(sums.decisions)), deadline)
+
+
+def _tables(search: Search, sums: Sums, process: DecisionProcess, cells: int) -> Tables:
     search.sizes["states"] = sum(len(level.inert) for level in process.levels)
-    for cells in (SMALL_TABLES, LARGE_TABLES):
+    sought, deadline = sums.sought(search), search.deadline
+    goals = with_surrogate(process, Goals.of(sums), sums.scales, sought, deadline)
+    tables = Tables(process, goals, sought, cells, deadline)
+    sums.tighten(search, tables.bound)
+    return tables
+
+
+def _in_best_order(search: Search, sums: Sums, path: DiagramPath, tables: Tables) -> Tables:
+    """By what decisions give for the resource, either way round, if the planner then gets less."""
+    if tables.resource == NO_RESOURCE or not len(tables.tabled):
+        return tables
+    deadline, yields = search.deadline, _yields(search.task.diagram, sums, tables)
+    for keys in (yields, -yields):
         if search.closed or deadline.passed:
-            return
-        sought = sums.sought(search)
-        goals = with_surrogate(process, Goals.of(sums), sums.scales, sought, deadline)
-        tables = Tables(process, goals, sought, cells, deadline)
-        sums.tighten(search, tables.bound)
-        brief = cells == SMALL_TABLES and tables.coarse
-        _Turns(search, sums, tables).run(deadline.within(work=SMALL_WORK) if brief else deadline)
+            break
+        if found := reordered(path, sums.roots, keys, deadline.within(work=REORDERING_WORK)):
+            process = _process(found[0], replace(sums, roots=found[1]), deadline)
+            if (other := tables.on(process, deadline)).is_tighter_than(tables):
+                sums.tighten(search, other.bound)
+                return other
+    return tables
+
+
+def _yields(diagram: Diagram, sums: Sums, tables: Tables) -> Floats:
+    """Each decision's effect on the guiding goal for its use of the resource.
+
+    The other decisions take their options at random.
+    """
+    decisions = sums.decisions
+    shares = (1 / np.diff(decisions.start))[decisions.owner]
+    choices, inputs, weights = diagram.switches
+    options, changes = decisions.option[choices], weights - diagram.idle_inputs[inputs]
+    blend = diagram.idle_inputs + np.bincount(
+        inputs, shares[options] * changes, len(diagram.idle_inputs)
+    )
+    seeds = tables.goals.loadings[tables.tabled[0]] @ sums.weights[~sums.linear]
+    slopes = differentiate(diagram.circuit, evaluate(diagram.circuit, blend), sums.roots, seeds)
+    effects = np.bincount(options, slopes[inputs] * changes, len(shares)).astype(float)
+    spreads = [
+        decisions.highest(decisions.regrets(each))
+        for each in (effects, sums.costs[tables.resource])
+    ]
+    return spreads[0] / np.maximum(spreads[1], 1e-9 * spreads[1].max() + 1e-300)
 
 
 class _Turns:

@@ -9,7 +9,7 @@ import numpy as np
 from scproblog.arrays import Bools, Floats, Ints
 from scproblog.clock import Deadline
 from scproblog.jit import Kernel
-from scproblog.solvers.clairvoyant.ordered import CHANCE
+from scproblog.solvers.clairvoyant.path import CHANCE
 from scproblog.solvers.clairvoyant.tables import Tables
 
 STEPS_PER_WORK = 350

@@ -12,7 +12,7 @@ import numpy as np
 from scproblog.arrays import Bools, Floats, Ints, distinct_rows, offsets
 from scproblog.circuit.circuit import ZERO
 from scproblog.clock import Deadline
-from scproblog.solvers.clairvoyant.ordered import CHANCE, DONE, DiagramPath
+from scproblog.solvers.clairvoyant.path import CHANCE, DONE, Path
 from scproblog.solvers.decisions import Decisions
 from scproblog.solvers.search import StalledError
 from scproblog.solvers.sums import Sums
@@ -64,18 +64,16 @@ class DecisionProcess:
     earned: Floats
 
     @classmethod
-    def of(
-        cls, diagram: DiagramPath, sums: Sums, decisions: Ints, deadline: Deadline
-    ) -> "DecisionProcess":
+    def of(cls, path: Path, sums: Sums, decisions: Ints, deadline: Deadline) -> "DecisionProcess":
         """The process of the sums' roots, which must read no other decisions than those given.
 
         Following all roots jointly makes them agree on one plan, which gives the tighter bound.
         """
         weights = sums.weights[~sums.linear].T
         if len(weights) > 1:
-            states = max(JOINT_STATES, JOINT_STATES_PER_NODE * diagram.node_count)
+            states = max(JOINT_STATES, JOINT_STATES_PER_NODE * len(path.depth))
             most = min(MOST_JOINT_NODES, states * len(weights))
-            builder = _Builder(diagram, weights, most, deadline)
+            builder = _Builder(path, weights, most, deadline)
             if process := builder.build(sums.roots[None, :], np.ones(1), decisions):
                 return process
         mass = np.abs(weights).max(axis=1, initial=0.0)
@@ -84,7 +82,7 @@ class DecisionProcess:
         first, column = distinct_rows(shares)  # roots that the sums weigh alike can meet
         nodes = np.full((len(used) + 1, len(first)), ZERO)
         nodes[np.arange(len(used)), column] = sums.roots[used]
-        builder = _Builder(diagram, shares[first], MOST_NODES, deadline)
+        builder = _Builder(path, shares[first], MOST_NODES, deadline)
         if process := builder.build(nodes, np.append(mass[used], not len(used)), decisions):
             return process
         raise StalledError("too many outcomes have to be told apart")
@@ -129,10 +127,8 @@ class DecisionProcess:
 class _Builder:
     """A state is a row of nodes. Column c pays each sum its probability times `weights[c]`."""
 
-    def __init__(
-        self, diagram: DiagramPath, weights: Floats, most_nodes: int, deadline: Deadline
-    ) -> None:
-        self.diagram, self.weights, self.deadline = diagram, weights, deadline
+    def __init__(self, path: Path, weights: Floats, most_nodes: int, deadline: Deadline) -> None:
+        self.path, self.weights, self.deadline = path, weights, deadline
         self.nodes_left = most_nodes
 
     def build(self, nodes: Ints, mass: Floats, decisions: Ints) -> DecisionProcess | None:
@@ -140,13 +136,13 @@ class _Builder:
         states, targets, paid = self._settle(nodes)
         mass, earned = np.bincount(targets, mass).astype(float), mass @ paid
         levels: list[Level] = []
-        while (depth := self.diagram.depth[states].min(initial=DONE)) < DONE:
-            decision, following, chances = self.diagram.step(states, depth)
+        while (depth := self.path.depth[states].min(initial=DONE)) < DONE:
+            decision, following, chances = self.path.step(states, depth)
             self.nodes_left -= following.size
-            self.deadline.spend(150 + following.size / 15)
+            self.deadline.spend(150 + following.size / 30)
             if self.nodes_left < 0 or self.deadline.passed:
                 return None
-            inert = (self.diagram.depth[states] > depth).all(axis=1)
+            inert = (self.path.depth[states] > depth).all(axis=1)
             states, targets, paid = self._settle(following.reshape(-1, states.shape[1]))
             rewards = np.einsum("soe,soer->sor", chances, paid.reshape(*chances.shape, -1))
             level = Level(decision, targets.reshape(chances.shape), chances, rewards, inert)
@@ -160,8 +156,8 @@ class _Builder:
 
     def _settle(self, nodes: Ints) -> tuple[Ints, Ints, Floats]:
         """The distinct states once roots that are done have paid; each row's state and payment."""
-        done = self.diagram.depth[nodes] == DONE
-        paid = np.where(done, self.diagram.constants[nodes], 0.0) @ self.weights
+        done = self.path.depth[nodes] == DONE
+        paid = np.where(done, self.path.constants[nodes], 0.0) @ self.weights
         nodes = np.where(done, ZERO, nodes).astype(np.int32)
         if nodes.shape[1] == 1:
             distinct, targets = np.unique(nodes[:, 0], return_inverse=True)
@@ -170,7 +166,7 @@ class _Builder:
         return nodes[first], targets.astype(np.int32), paid
 
     def _idle(self, decision: int) -> Level:
-        span = self.diagram.decisions.span(decision)
+        span = self.path.decisions.span(decision)
         shape = 1, span.stop - span.start
         rewards = np.zeros((*shape, self.weights.shape[1]))
         targets, chances = np.zeros((*shape, 1), np.int32), np.ones((*shape, 1))

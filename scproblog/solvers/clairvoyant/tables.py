@@ -7,7 +7,7 @@ import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints, offsets
 from scproblog.clock import Deadline
-from scproblog.solvers.clairvoyant.ordered import CHANCE
+from scproblog.solvers.clairvoyant.path import CHANCE
 from scproblog.solvers.clairvoyant.process import DecisionProcess
 from scproblog.solvers.decisions import Decisions
 from scproblog.solvers.sums import OBJECTIVE, Sums, grid, steps_in
@@ -62,9 +62,15 @@ class Tables:
     """
 
     def __init__(
-        self, process: DecisionProcess, goals: Goals, sought: float, cells: int, deadline: Deadline
+        self,
+        process: DecisionProcess,
+        goals: Goals,
+        sought: float,
+        cells: int,
+        deadline: Deadline,
+        most_steps: int | None = None,
     ) -> None:
-        """Valid for values of `sought` or more, and about `cells` numbers large."""
+        """Valid for values of `sought` or more. The number of `cells` sets `most_steps`."""
         self.process, self.goals, self.sought = process, goals, sought
         self.completions = goals.completions(process.order)
         self.resource, room = _scarcest(process, goals, sought)
@@ -72,17 +78,27 @@ class Tables:
         tabled = tabled[tabled != self.resource]
         self.tabled = tabled[np.argsort(tabled != goals.guide, kind="stable")]
         sizes = [each.targets[:, :, 0].size for each in process.levels if each.decision != CHANCE]
-        most = int(np.clip(cells // max(1, len(self.tabled) * sum(sizes)), 1, MOST_STEPS))
+        fitting = int(np.clip(cells // max(1, len(self.tabled) * sum(sizes)), 1, MOST_STEPS))
+        most = self._most_steps = most_steps or fitting
         use, self.step = np.zeros(goals.costs.shape[1], np.int64), np.inf
         if self.resource != NO_RESOURCE and most > 1:
             use, self.step = grid(goals.decisions.regrets(goals.costs[self.resource]), room, most)
         self.steps = steps_in(room, self.step) + 1
-        self.coarse = room > 0 and self.steps >= most and most < MOST_STEPS
         self.first_cell = offsets(sizes) * self.steps
         self.cells = np.empty((len(self.tabled), self.first_cell[-1]))
         self.at_root = np.zeros((len(self.tabled), self.steps))
         for row, goal in enumerate(self.tabled.tolist()):
             self.at_root[row] = self._fill(self.cells[row], goal, use, deadline)
+
+    def on(self, process: DecisionProcess, deadline: Deadline) -> "Tables":
+        """The same tables for another process, rounded alike so that they can be compared."""
+        return Tables(process, self.goals, self.sought, 0, deadline, self._most_steps)
+
+    def is_tighter_than(self, other: "Tables") -> bool:
+        """For the guiding goal, in the least room in which the other meets it."""
+        floor = other.goals.floors_for(other.sought)[other.tabled[0]]
+        room = np.searchsorted(other.at_root[0, :-1], floor) if other.resource == OBJECTIVE else -1
+        return bool(self.at_root[0, room] < other.at_root[0, room])
 
     @property
     def bound(self) -> float:
@@ -103,7 +119,7 @@ class Tables:
         loading, costs = goals.loadings[goal], goals.costs[goal] / process.mass.sum()
         worth, end = np.zeros((1, steps)), len(cells)
         for level in reversed(process.levels):
-            deadline.spend(40 + level.targets.size * steps / 120)
+            deadline.spend(40 + level.targets.size * steps / 250)
             after = level.expect(worth)
             after += (level.rewards @ loading)[:, :, None]
             if level.decision == CHANCE:

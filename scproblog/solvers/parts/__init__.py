@@ -27,7 +27,7 @@ FIRST_MARGIN, MOST_PLANS = 1 / 8, 40_000
 
 
 def solve(search: Search) -> None:
-    """Needs a diagram that `is_ordered`, and no division by evidence."""
+    """Needs an `OrderedDiagram`, and no division by evidence."""
     if search.task.possible:  # evidence on decisions makes one part of all
         clairvoyant.solve(search)
         return

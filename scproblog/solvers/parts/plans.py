@@ -8,7 +8,7 @@ import numpy as np
 from scproblog.arrays import Floats, Ints
 from scproblog.clock import Deadline
 from scproblog.solvers.clairvoyant.descent import Descent
-from scproblog.solvers.clairvoyant.ordered import DiagramPath
+from scproblog.solvers.clairvoyant.path import DiagramPath
 from scproblog.solvers.clairvoyant.process import DecisionProcess
 from scproblog.solvers.clairvoyant.tables import Goals, Tables
 from scproblog.solvers.parts.splitting import Split

@@ -15,6 +15,7 @@ from scproblog.sampling.model import EVIDENCE, GateModel
 from scproblog.sampling.moves import Moves
 from scproblog.sampling.reverse import Block, Graph, Sets
 from scproblog.sampling.worlds import block_words
+from scproblog.sharing import release_free_memory
 
 _MOST_ROWS = 64
 _BAND_BITS, _MOST_BANDS = 14, 8
@@ -134,6 +135,7 @@ class CoverageSample:
         """Free the sets. What `sharpen` needs stays."""
         for part in self.parts:
             part.blocks.clear()
+        release_free_memory()
 
     @property
     def measures_better(self) -> bool:

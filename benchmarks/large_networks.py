@@ -1,11 +1,13 @@
 """Sampling on whole networks: time, memory and quality of each command as a whole process.
 
 Every strategy is valued again by code that shares nothing with scproblog: cynetdiff's forward
-simulation for cascades, and SciPy's connected components for theory compression. Beside the runs
-stand cynetdiff with CELF (Leskovec et al., KDD 2007), and the union of the most probable paths.
+simulation for cascades and thresholds, and SciPy's connected components for theory compression and
+grids. Beside the runs stand cynetdiff with CELF (Leskovec et al., KDD 2007), the union of the most
+probable paths, and a grid's plan for the best mean.
 """
 
 import argparse
+import csv
 import heapq
 import re
 import tempfile
@@ -16,15 +18,20 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from cynetdiff.models import IndependentCascadeModel
+from cynetdiff.models import IndependentCascadeModel, LinearThresholdModel
 from measure import run_command
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
-from scproblog import write_csv
-
 SEEDS, PAIRS, KEPT_EDGES = 50, 50, 150
-CASCADES = {"nethept.csv": (965, 3), "epinions.csv.gz": (12_040, 6)}  # least spread, most seconds
+CASCADES = {"nethept.csv": (965, 4), "epinions.csv.gz": (12_040, 6)}  # least spread, most seconds
+CERTIFIED_GAP, STEPS = 0.02, 3
+LEAST_FAIR_SHARE, FAIR_SECONDS = 0.053, 15
+RISK_LEVEL, GRID_BUDGET, GRID_SECONDS, GRID_WORLDS = 0.95, 100, 30, 400_000
+COLUMNS = (
+    "problem method seconds most_seconds peak_mb status objective low high bound gap most_gap "
+    "checked check_error least most met"
+)
 GENERATED_ARCS = (500_000, 5_000_000)
 MOST_MEGABYTES = 2000
 CHECK_SECONDS, CELF_TRIALS = 6, 200
@@ -41,23 +48,42 @@ class Network:
         size = len(self.names)
         return csr_array((values[edges], (self.source[edges], self.target[edges])), (size, size))
 
-    def cascade_model(self) -> IndependentCascadeModel:
+    def cascade_model(self, thresholds: bool = False):
         arcs = self.matrix(self.chance)
         arcs = arcs + arcs.T if self.undirected else arcs
         starts, edges = array("I", arcs.indptr[:-1].tolist()), array("I", arcs.indices.tolist())
+        if thresholds:  # its own weights are 1/in-degree, without the file's rounding
+            return LinearThresholdModel(starts, edges, rng=0)
         chances = array("f", arcs.data.tolist())
         return IndependentCascadeModel(starts, edges, activation_probs=chances, rng=0)
 
-    def spread(self, seeds: list[str], seconds: float) -> tuple[float, float]:
-        """The mean size of the cascades that there is time for, and its standard error."""
-        model, sizes = self.cascade_model(), []
+    def cascades(
+        self, seeds: list[str], seconds: float, steps: int = 0, thresholds: bool = False
+    ) -> Iterator:
+        """The model at the end of each cascade that there is time for."""
+        model, count = self.cascade_model(thresholds), 0
         model.set_seeds(self.names.get_indexer(seeds).tolist())
         end = time.perf_counter() + seconds
-        while len(sizes) < 10 or time.perf_counter() < end:
+        while (count := count + 1) <= 10 or time.perf_counter() < end:
             model.reset_model()
-            model.advance_until_completion()
-            sizes.append(model.get_num_activated_nodes())
-        return mean_and_error(sizes)
+            for _ in range(steps):
+                model.advance_model()
+            if not steps:
+                model.advance_until_completion()
+            yield model
+
+    def spread(self, seeds: list[str], seconds: float, **kind) -> tuple[float, float]:
+        """The mean size of the cascades, and its standard error."""
+        ends = self.cascades(seeds, seconds, **kind)
+        return mean_and_error([model.get_num_activated_nodes() for model in ends])
+
+    def worst_share(self, seeds: list[str], groups: pd.Series) -> tuple[float, float]:
+        group, names = pd.factorize(groups.loc[self.names])
+        counts = [
+            np.bincount(group[list(model.get_activated_nodes())], minlength=len(names))
+            for model in self.cascades(seeds, 2 * CHECK_SECONDS)
+        ]
+        return min(map(mean_and_error, (counts / np.bincount(group)).T))
 
     def connection(self, kept: np.ndarray, pairs: np.ndarray) -> tuple[float, float]:
         """The expected number of pairs that the kept edges connect, and its standard error."""
@@ -86,6 +112,23 @@ class Network:
 
 def mean_and_error(values: list[int]) -> tuple[float, float]:
     return float(np.mean(values)), float(np.std(values) / np.sqrt(len(values)))
+
+
+def tail_of_lost_demand(lines: pd.DataFrame, nodes: pd.DataFrame, plan: list[str]) -> tuple:
+    """The CVaR and its standard error. Every plan meets the same random numbers."""
+    rng, batch, losses = np.random.default_rng(0), 10_000, []
+    chance = np.where(lines.name.isin(plan), lines.after, lines.before)
+    copies = len(nodes) * np.arange(batch)[:, None]
+    source, target = (copies + nodes.index.get_indexer(lines[end]) for end in ("source", "target"))
+    for _ in range(GRID_WORLDS // batch):
+        live = rng.random(source.shape) < chance
+        graph = (np.ones(live.sum()), (source[live], target[live]))
+        label = connected_components(csr_array(graph, (batch * len(nodes),) * 2), False)[1]
+        label = label.reshape(batch, -1)
+        lit = np.isin(label, label[:, nodes.producer == "yes"])
+        losses.extend(~lit @ nodes.demand.to_numpy())
+    at_risk = np.quantile(losses, RISK_LEVEL)
+    return mean_and_error(at_risk + np.maximum(np.array(losses) - at_risk, 0) / (1 - RISK_LEVEL))
 
 
 def celf(network: Network) -> list[str]:
@@ -148,18 +191,63 @@ def run(problem: str, arguments: list, most_seconds: float) -> tuple[dict, list[
         "low": low,
         "high": high,
         "bound": answer.get("bound"),
+        "gap": answer.get("gap"),
     }
     return row, answer.get("strategy") or []
 
 
-def checked(row: dict, check: tuple[float, float], least: float | None = None) -> dict:
-    return row | {"checked": check[0], "check_error": check[1], "least": least}
+def checked(row: dict, check: tuple[float, float], **targets: float | None) -> dict:
+    """The targets are the `least` or `most` that the check may find, and `most_gap`."""
+    return row | {"checked": check[0], "check_error": check[1], **targets}
 
 
-def cascade(path: Path, least: float, most_seconds: float, extra: list) -> Iterator[dict]:
-    arguments = ["viral-marketing", path, "--budget", SEEDS, *extra]
-    row, seeds = run(path.name, arguments, most_seconds)
-    yield checked(row, Network(path).spread(seeds, CHECK_SECONDS), least)
+def is_met(row: dict) -> bool:
+    def limit(name: str, default: float) -> float:
+        return default if row.get(name) is None else row[name]
+
+    return bool(
+        row["status"] in ("feasible", "optimal")
+        and row["seconds"] <= row["most_seconds"]
+        and row["peak_mb"] < MOST_MEGABYTES
+        and limit("least", -np.inf) <= row["checked"] <= limit("most", np.inf)
+        and limit("gap", np.inf) <= limit("most_gap", np.inf)
+    )
+
+
+def cascade(path: Path, least: float, seconds: float, gap: float | None) -> Iterator[dict]:
+    row, seeds = run(path.name, ["viral-marketing", path, "--budget", SEEDS], seconds)
+    yield checked(row, Network(path).spread(seeds, CHECK_SECONDS), least=least, most_gap=gap)
+
+
+def other_spread(path: Path, name: str, options: list, **kind) -> Iterator[dict]:
+    row, seeds = run(name, ["viral-marketing", path, "--budget", SEEDS, *options], 6)
+    yield checked(row, Network(path).spread(seeds, CHECK_SECONDS, **kind))
+
+
+def fair_campaign(path: Path, groups: Path) -> Iterator[dict]:
+    arguments = ["viral-marketing", path, "--nodes", groups, "--budget", SEEDS, "--fair"]
+    row, seeds = run("nethept fair", arguments, FAIR_SECONDS)
+    check = Network(path).worst_share(seeds, pd.read_csv(groups, dtype=str).set_index("node").group)
+    yield checked(row, check, least=LEAST_FAIR_SHARE)
+
+
+def exact_campaign(path: Path, seconds: float, gap: float) -> Iterator[dict]:
+    """With cuts on a circuit. The time limit leaves a second for starting and ending."""
+    arguments = ["viral-marketing", path, "--undirected", "--budget", 25]
+    row, seeds = run(f"{path.name} gap {gap:g}", [*arguments, "--time-limit", seconds - 1], seconds)
+    if row["low"] is not None:
+        row["status"] = "sampled"
+    yield checked(row, Network(path, undirected=True).spread(seeds, 1), most_gap=gap)
+
+
+def risky_grid(folder: Path) -> Iterator[dict]:
+    paths = [folder / f"ieee118-{table}.csv" for table in ("lines", "nodes")]
+    tables = pd.read_csv(paths[0]), pd.read_csv(paths[1], index_col="node")
+    arguments = ["grid-reliability", paths[0], "--nodes", paths[1], "--budget", GRID_BUDGET]
+    baseline = tail_of_lost_demand(*tables, run("", arguments, 60)[1])
+    yield checked({"problem": "ieee118 cvar", "method": "plan for the best mean"}, baseline)
+    row, plan = run("ieee118 cvar", [*arguments, "--cvar", RISK_LEVEL], GRID_SECONDS)
+    yield checked(row, tail_of_lost_demand(*tables, plan), most=baseline[0])
 
 
 def cascade_by_celf(path: Path) -> Iterator[dict]:
@@ -169,7 +257,7 @@ def cascade_by_celf(path: Path) -> Iterator[dict]:
     yield checked(row, network.spread(seeds, CHECK_SECONDS / 2))
 
 
-def compression(path: Path, scratch: Path, extra: list) -> Iterator[dict]:
+def compression(path: Path, scratch: Path) -> Iterator[dict]:
     network = Network(path)
     pairs = np.random.default_rng(0).choice(len(network.names), (PAIRS, 2), replace=False)
     named = pd.DataFrame(network.names.to_numpy()[pairs], columns=["source", "target"])
@@ -177,8 +265,8 @@ def compression(path: Path, scratch: Path, extra: list) -> Iterator[dict]:
     baseline = network.connection(most_probable_paths(network, pairs), pairs)
     yield checked({"problem": path.name, "method": "most probable paths"}, baseline)
     arguments = ["theory-compression", path, "--pairs", scratch / "pairs.csv", "--undirected"]
-    row, kept = run(path.name, [*arguments, "--budget", KEPT_EDGES, *extra], 30)
-    yield checked(row, network.connection(network.edges_named(kept), pairs), baseline[0])
+    row, kept = run(path.name, [*arguments, "--budget", KEPT_EDGES], 30)
+    yield checked(row, network.connection(network.edges_named(kept), pairs), least=baseline[0])
 
 
 def indexed(folder: Path, entry: tuple) -> Iterator[dict]:
@@ -201,22 +289,34 @@ def indexed(folder: Path, entry: tuple) -> Iterator[dict]:
         pairs = pd.read_csv(folder / entry.pairs)[["source", "target"]]
         pairs = pairs.apply(network.names.get_indexer).to_numpy()
         check = network.connection(network.edges_named(kept), pairs)
-    yield checked(row, check, 0.99 * entry.optimum)
+    yield checked(row, check, least=0.99 * entry.optimum)
 
 
-def measure_all(folder: Path, only: str, extra: list, scratch: Path) -> Iterator[dict]:
+def measure_all(folder: Path, grids: Path, only: str, scratch: Path) -> Iterator[dict]:
     """Each job is a generator, so it runs only if its name is asked for."""
 
     def generated(arcs: int) -> Iterator[dict]:
-        yield from cascade(generate(arcs, scratch / f"generated-{arcs}.csv"), 0, 60, extra)
+        yield from cascade(generate(arcs, scratch / f"generated-{arcs}.csv"), 0, 60, None)
 
-    index = pd.read_csv(folder / "index.csv").dropna(subset="optimum")
+    index, nethept = (
+        pd.read_csv(folder / "index.csv").dropna(subset="optimum"),
+        folder / "nethept.csv",
+    )
     for problem in index.drop_duplicates("problem").itertuples():
         list(indexed(folder, problem))  # fills Numba's cache
-    jobs = {entry.edges: indexed(folder, entry) for entry in index.itertuples()}
-    jobs |= {name: cascade(folder / name, *target, extra) for name, target in CASCADES.items()}
-    jobs["celf"] = cascade_by_celf(folder / "nethept.csv")
-    jobs["krogan-core.csv"] = compression(folder / "krogan-core.csv", scratch, extra)
+    jobs = {f"indexed {entry.edges}": indexed(folder, entry) for entry in index.itertuples()}
+    for name, target in CASCADES.items():
+        jobs[name] = cascade(folder / name, *target, CERTIFIED_GAP)
+    jobs["celf"] = cascade_by_celf(nethept)
+    jobs["fair"] = fair_campaign(nethept, folder / "nethept-groups.csv")
+    jobs["threshold"] = other_spread(
+        nethept, "nethept threshold", ["--model", "threshold"], thresholds=True
+    )
+    jobs["steps"] = other_spread(nethept, "nethept steps", ["--steps", STEPS], steps=STEPS)
+    jobs["cuts gap"] = exact_campaign(folder / "hepth-226.csv", 20, 0.01)
+    jobs["cuts proof"] = exact_campaign(folder / "hepth-226.csv", 120, 1.000001e-6)
+    jobs["cvar"] = risky_grid(grids)
+    jobs["krogan-core.csv"] = compression(folder / "krogan-core.csv", scratch)
     jobs |= {f"generated-{arcs}": generated(arcs) for arcs in GENERATED_ARCS}
     for name, rows in jobs.items():
         if re.search(only, name):
@@ -226,19 +326,28 @@ def measure_all(folder: Path, only: str, extra: list, scratch: Path) -> Iterator
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="the networks, with their index.csv")
-    parser.add_argument("--only", default="", metavar="PATTERN", help="the problems to run")
-    parser.add_argument("--solver", default="auto", help="for the large networks")
-    parser.add_argument("--output", default="results/large_networks.csv")
+    parser.add_argument("--grids", type=Path, help="with IEEE 118 (default: FOLDER/../hard)")
+    parser.add_argument(
+        "--only",
+        default="",
+        metavar="PATTERN",
+        help="of: indexed NAME, nethept.csv, epinions.csv.gz, celf, fair, threshold, steps, "
+        "cuts gap, cuts proof, cvar, krogan-core.csv, generated-ARCS",
+    )
+    parser.add_argument("--output", type=Path, default=Path("results/large_networks.csv"))
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        extra = ["--solver", arguments.solver]
-        runs = pd.DataFrame(measure_all(arguments.folder, arguments.only, extra, Path(scratch)))
-    ours = runs[runs.method == "scproblog"]
-    in_limits = (ours.seconds <= ours.most_seconds) & (ours.peak_mb < MOST_MEGABYTES)
-    runs["met"] = in_limits & (ours.status == "feasible") & (ours.checked >= ours.least)
-    write_csv(runs, arguments.output)
-    print(runs.drop(columns=["status", "low", "high"]).round(3).to_string(index=False))
-    print(f"{runs.met.sum()} of {len(ours)} targets met")
+    grids = arguments.grids or arguments.folder.resolve().parent / "hard"
+    with (
+        open(arguments.output, "w", newline="", buffering=1) as file,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
+        writer = csv.DictWriter(file, COLUMNS.split(), lineterminator="\n")
+        writer.writeheader()
+        for row in measure_all(arguments.folder, grids, arguments.only, Path(scratch)):
+            if row["method"] == "scproblog":
+                row["met"] = is_met(row)
+            writer.writerow(row)
+            print(*(f"{name}={row[name]}" for name in row if row[name] is not None), flush=True)
 
 
 if __name__ == "__main__":

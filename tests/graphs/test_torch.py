@@ -1,5 +1,7 @@
 import copy
 import math
+import runpy
+from pathlib import Path
 
 import pytest
 
@@ -75,3 +77,9 @@ def test_the_device_is_that_of_the_argument(weather):
     argument = torch.empty(7, 5, device="meta", requires_grad=True)
     weather[0].to_torch(weather[1])(argument).sum().backward()
     assert argument.grad.device == argument.device
+
+
+def test_the_example_learns_wear_that_it_never_sees():
+    example = runpy.run_path(str(Path(__file__).parents[2] / "problems" / "neural" / "train.py"))
+    assert example["error"] < 0.05
+    assert example["result"].strategy == ("service(main)",)

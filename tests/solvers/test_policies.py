@@ -8,8 +8,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.disguises import random_disguise
+from support.networks import as_bifxml, random_tables
 from support.worlds import Oracle
 
+from scproblog import read_influence_diagram
 from scproblog.circuit.circuit import ONE
 from scproblog.compiler.tables import compile_tables, network, recovery
 from scproblog.pipeline.formulation import FormulaRoots, Formulation
@@ -115,3 +117,39 @@ def test_optima_agree_with_possible_worlds(solver):
         with suppress(UnresolvedError):  # the strategy is found even where no proof is
             solver.solve(search := search_on_tables(problem))
         assert search.value == pytest.approx(Oracle(problem).optimum(), rel=1e-6, abs=1e-12), seed
+
+
+def search_on_file(path, families, kinds):
+    path.write_text(as_bifxml(families, kinds))
+    return search_on_tables(read_influence_diagram(path).problem())
+
+
+@pytest.mark.parametrize("method", ["search"], indirect=True)
+def test_limited_memory_policies_agree_with_enumeration(tmp_path, method):
+    for seed in range(40):
+        families, rng = random_tables(seed, 7), np.random.default_rng(seed)
+        decisions = [v for v in rng.permutation(7).tolist() if families[v][1].size <= 4][:3]
+        kinds = ["decision" if variable in decisions else "nature" for variable in range(7)]
+        for parents in (rng.permutation(7)[:3].tolist() for _ in range(2)):
+            shape = [families[parent][1].shape[-1] for parent in parents]
+            families.append((parents, rng.normal(size=(*shape, 1))))
+        search = search_on_file(tmp_path / "a.bifxml", families, [*kinds, "utility", "utility"])
+        elimination.solve(search)
+        assert search.closed
+        assert search.value == pytest.approx(best_by_enumeration(search.task), rel=1e-6), seed
+
+
+def test_decisions_that_forget_nothing_take_one_pass(tmp_path):
+    """Twice: look at two symptoms of a hidden state, and act on it."""
+    rng = np.random.default_rng(0)
+    prior, symptom, move = (rng.dirichlet(np.ones(3), shape) for shape in ((), 3, (3, 2)))
+    prize = rng.random((3, 2))
+    families = [([], prior), ([0], symptom), ([0], symptom), ([1, 2], np.zeros((3, 3, 2)))]
+    families += [([0, 3], move), ([4], symptom), ([4], symptom)]
+    families += [([1, 2, 3, 5, 6], np.zeros((3, 3, 2, 3, 3, 2))), ([4, 7], prize[..., None])]
+    kinds = [*["nature"] * 3, "decision"] * 2 + ["utility"]
+    elimination.solve(search := search_on_file(tmp_path / "a.bifxml", families, kinds))
+    operands = prior, symptom, symptom, move, symptom, symptom, prize
+    worth = np.einsum("h,ha,hb,hdk,kc,ke,kf->abdcef", *operands)
+    assert search.value == pytest.approx(worth.max(-1).sum((3, 4)).max(-1).sum())
+    assert (search.closed, search.sizes["branches"]) == (True, 1)

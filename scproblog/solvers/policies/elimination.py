@@ -11,6 +11,7 @@ import numpy as np
 from scproblog.arrays import Bools, Floats, Ints
 from scproblog.circuit.task import row_size, row_value
 from scproblog.compiler.tables.factors import Factor
+from scproblog.solvers.policies.beliefs import beliefs_in
 from scproblog.solvers.policies.cubes import CubeBounds
 from scproblog.solvers.policies.influence import InfluenceDiagram, Values
 from scproblog.solvers.policies.junction_tree import JunctionTree
@@ -44,6 +45,7 @@ class _BranchAndBound:
         self._sums = sums = Sums.of(search.task, diagram.decisions)
         self._values = [diagram.values(sums.roots, each, True, MARGIN) for each in sums.weights]
         self._tree = _plan(diagram, self._values, search)
+        self._beliefs = beliefs_in(self._tree, diagram, search.deadline)
         tests = {frozenset(cube.items()): cube for each in self._values for _, cube in each.cubes}
         self._cubes = {key: CubeBounds(diagram, tests[key], search.deadline) for key in tests}
         self._everything = np.ones(len(diagram.decisions.choice), bool)
@@ -74,7 +76,9 @@ class _BranchAndBound:
                 tables += [Factor(scope, multiplier * table) for scope, table in values.tables]
                 for weight, cube in values.cubes:
                     self._cube_weights[self._cubes[frozenset(cube.items())]] += multiplier * weight
-        self._planner = ClairvoyantPlanner(self._diagram, self._tree, tables, self._search.deadline)
+        self._planner = ClairvoyantPlanner(
+            self._diagram, self._tree, self._beliefs, tables, self._search.deadline
+        )
         own = sums.costs[OBJECTIVE]
         self._costs = own + MARGIN * np.abs(own) + multipliers @ sums.costs[1:]
         self._offset, self._is_priced = -float(multipliers @ sums.floors[1:]), multipliers.any()

@@ -9,6 +9,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from scproblog.arrays import Floats
 from scproblog.clock import Deadline
 from scproblog.compiler.tables.factors import Factor
 from scproblog.compiler.tables.ordering import elimination_order
@@ -50,6 +51,12 @@ class JunctionTree:
 
     def shape(self, scope: Sequence[int]) -> list[int]:
         return [self._diagram.sizes[variable] for variable in scope]
+
+    def marginal(self, position: int, joint: Floats) -> Floats:
+        """Of a cluster's separator, from the joint table of its parent."""
+        _, separator, parent = self.clusters[position]
+        scope = self.clusters[parent].scope if parent >= 0 else ()
+        return joint.sum(tuple(axis for axis, one in enumerate(scope) if one not in separator))
 
     @property
     def entries(self) -> int:

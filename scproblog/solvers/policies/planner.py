@@ -1,7 +1,7 @@
-"""The value to a planner who sees, at each decision, all the variables of its cluster.
+"""The value to a planner who sees, at each decision, all in its cluster that it cannot infer.
 
-No strategy is worth more. Where every decision comes last in the junction tree, or sees its whole
-cluster anyway, it is the optimum.
+No strategy is worth more. Where every decision comes last in the junction tree, or the diagram is
+soluble, it is the optimum.
 """
 
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from scproblog.arrays import Bools, Floats
 from scproblog.clock import Deadline
 from scproblog.compiler.tables.factors import Factor, aligned
+from scproblog.solvers.policies.beliefs import Belief
 from scproblog.solvers.policies.influence import InfluenceDiagram, Policy
 from scproblog.solvers.policies.junction_tree import JunctionTree
 
@@ -32,10 +33,12 @@ class ClairvoyantPlanner:
         self,
         diagram: InfluenceDiagram,
         tree: JunctionTree,
+        beliefs: dict[int, Belief],
         values: list[Factor],
         deadline: Deadline,
     ) -> None:
         self._decisions, self._clusters, self._deadline = diagram.decisions, tree.clusters, deadline
+        self._tree, self._beliefs = tree, beliefs
         self._nodes = [diagram.nodes[cluster.variable] for cluster in tree.clusters]
         self._shapes = [tree.shape(cluster.scope) for cluster in tree.clusters]
         # The last entry of each of these lists is for the root above all clusters.
@@ -61,7 +64,7 @@ class ClairvoyantPlanner:
                 self._weighed[node.options], self._user[node.options] = not node.scope, position
         self._gains = np.full(count, np.nan)
         self._bonuses: dict[int, Floats] = {}
-        self._worths: dict[int, Floats] = {}  # of a policy's cluster, before the maximum
+        self._worths: dict[int, Floats] = {}  # of each state of a policy, as the planner sees it
         self._messages: list[Floats] = [np.zeros(0)] * len(self._clusters)
         self._stale = set(range(len(self._clusters)))
 
@@ -91,7 +94,8 @@ class ClairvoyantPlanner:
                 continue
             before = reaching.pop(position)[..., None]
             if isinstance(node, Policy):
-                worth, bonus = self._worths[position], self._bonuses[position]
+                worth = np.broadcast_to(self._worths[position], self._shapes[position])
+                bonus = self._bonuses[position]
                 picked = worth.argmax(axis=-1)[..., None] == np.arange(worth.shape[-1])
                 best = worth.max(axis=-1, keepdims=True)
                 shortfall = np.where(np.isinf(worth), 0.0, best - worth)
@@ -102,7 +106,10 @@ class ClairvoyantPlanner:
                         total, node.options, sums.reshape(bonus.shape)[node.rows, node.states]
                     )
                 table = picked
-            self._pass_down(position, before * table, reaching)
+            joint = before * table
+            for child in self._children[position]:
+                self._deadline.spend(2 * _WORK_PER_CLUSTER + 3 * _WORK_PER_ENTRY * joint.size)
+                reaching[child] = self._tree.marginal(child, joint)
         for position, node in enumerate(self._nodes):
             if isinstance(node, Policy) and not node.scope:  # several options may lead to one state
                 kept = np.isfinite(gains[node.options])
@@ -115,30 +122,25 @@ class ClairvoyantPlanner:
 
     def _pass_up(self, position: int) -> Floats:
         """The value of a cluster's subtree, with the axes of its parent."""
-        cluster, node, shape = (
-            self._clusters[position],
-            self._nodes[position],
-            self._shapes[position],
-        )
-        worth = np.zeros(shape)
+        cluster, node = self._clusters[position], self._nodes[position]
+        worth = np.zeros(self._shapes[position])
         for table in (incoming := self._incoming(position)):
             worth += table
         self._deadline.spend(_WORK_PER_CLUSTER + _WORK_PER_ENTRY * worth.size * (2 + len(incoming)))
         if isinstance(node, Policy):
-            gains = self._gains[node.options]
-            bonus = np.full((node.rows.max() + 1, shape[-1]), -np.inf)
-            added = np.where(np.isinf(gains), gains, 0.0) if node.scope else gains
-            np.maximum.at(bonus, (node.rows, node.states), added)
-            worth += bonus[self._tables[position][..., 0]]
-            self._bonuses[position], self._worths[position] = bonus, worth
-            value = np.maximum.reduce([worth[..., state] for state in range(shape[-1])])
+            value = self._decide(position, node, worth)
         else:
             value = np.einsum("...i,...i", worth, self._tables[position])
         return aligned(Factor(cluster.separator, np.asarray(value)), self._scopes[cluster.parent])
 
-    def _pass_down(self, position: int, joint: Floats, reaching: dict[int, Floats]) -> None:
-        scope = self._scopes[position]
-        for child in self._children[position]:
-            self._deadline.spend(2 * _WORK_PER_CLUSTER + 3 * _WORK_PER_ENTRY * joint.size)
-            kept = self._clusters[child].separator
-            reaching[child] = joint.sum(tuple(k for k, one in enumerate(scope) if one not in kept))
+    def _decide(self, position: int, policy: Policy, worth: Floats) -> Floats:
+        gains, size = self._gains[policy.options], worth.shape[-1]
+        self._bonuses[position] = bonus = np.full((policy.rows.max() + 1, size), -np.inf)
+        added = np.where(np.isinf(gains), gains, 0.0) if policy.scope else gains
+        np.maximum.at(bonus, (policy.rows, policy.states), added)
+        bonus = bonus[self._tables[position][..., 0]]
+        if position not in self._beliefs:
+            self._worths[position] = worth = worth + bonus
+            return np.maximum.reduce([worth[..., state] for state in range(size)])
+        self._worths[position] = expected = self._beliefs[position].average(worth) + bonus
+        return np.take_along_axis(worth + bonus, expected.argmax(-1, keepdims=True), -1)[..., 0]

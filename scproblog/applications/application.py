@@ -117,6 +117,10 @@ class Application(ABC):
         names, idle = self._names, set(self._idle)
         return lambda **options: _without(run(**options), names, idle)
 
+    @property
+    def budget_counts_choices(self) -> bool:
+        return not self._idle and bool((self.costs == 1).all())
+
     def tidied(self, result: Result) -> Result:
         """A result of `model`, without the choices that leave things as they are."""
         return _without(result, self._names, set(self._idle)) if self._idle else result

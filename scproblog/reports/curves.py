@@ -117,7 +117,7 @@ def sweep(
     constraints = [constraint for constraint in stated if not constraint.hard]
 
     if over == "budget" and all(constraint.name != over for constraint in constraints):
-        if isinstance(subject, Model) or (subject.costs == 1).all():
+        if isinstance(subject, Model) or subject.budget_counts_choices:
             return curve("budget", _over_counts(model, points, deadline, options))
         subject.set_budget(subject.costs.sum())  # bounds nothing, once it is put back
         constraints = list(model.problem().constraints)

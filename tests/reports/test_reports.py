@@ -8,7 +8,15 @@ import networkx as nx
 import pandas as pd
 import pytest
 
-from scproblog import InputError, Model, Result, Status, UnsupportedError, viral_marketing
+from scproblog import (
+    GridReliability,
+    InputError,
+    Model,
+    Result,
+    Status,
+    UnsupportedError,
+    viral_marketing,
+)
 from scproblog.applications import ViralMarketing
 from scproblog.cli import main
 from scproblog.cli.sweep import values
@@ -117,3 +125,12 @@ def test_a_comparison_runs_minimisers_only_where_they_matter():
         ["highs", "smp", "optimal"],
         ["highs", "default", "unsupported"],
     ]
+
+
+def test_a_sweep_over_upgrade_levels_counts_and_lists_only_real_upgrades(tmp_path):
+    lines, nodes = tmp_path / "lines.csv", tmp_path / "nodes.csv"
+    lines.write_text("source,target,before,after,upgrade\na,b,0.5,0.7,mend\na,b,0.5,0.9,bury\n")
+    nodes.write_text("node,producer,demand\na,yes,0\nb,no,10\n")
+    results = sweep(GridReliability(lines, nodes=nodes), [0, 1]).results
+    assert [each.objective for each in results] == pytest.approx([5, 9])
+    assert [len(each.strategy) for each in results] == [0, 1]

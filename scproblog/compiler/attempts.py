@@ -53,7 +53,8 @@ def attempts_at(goal: Goal, emit: Emit) -> list[Attempt]:
         attempts += [*ordered_attempts(goal, 1), SddAttempt(goal, plan, UNLIKELY**2, emit)]
     elif goal.is_recursive:
         for_sdds = replace(goal, layout=Layout.SELECTORS) if layout is Layout.SOLVING else goal
-        attempts += [SddAttempt(for_sdds, plan, LIKELY, emit), *ordered_attempts(goal, UNLIKELY)]
+        share = LIKELY**3 if goal.has_decisions else LIKELY
+        attempts += [SddAttempt(for_sdds, plan, share, emit), *ordered_attempts(goal, UNLIKELY)]
     else:
         # Where a solver asks for a shape, it does best on one that follows the decomposition.
         shaped = goal.has_decisions and goal.fold and layout not in (Layout.QUICK, Layout.SOLVING)
@@ -86,14 +87,15 @@ def _share_of_tables(goal: Goal) -> float:
 class _TablesAttempt(Attempt):
     def __init__(self, goal: Goal, share: float) -> None:
         super().__init__(share)
-        self._goal = goal
+        self._goal, self._tried = goal, 0.0
 
     def run(self, deadline: Deadline, work: float) -> Diagram | None:
         goal = self._goal
         if self.share >= 1:
             work = max(work, AMPLE_TABLE_WORK * goal.size)
-        elif work < LEAST_TABLE_WORK * goal.size:
+        if work < min(max(LEAST_TABLE_WORK * goal.size, 2 * self._tried), deadline.work_left):
             return None
+        self._tried = work
         from scproblog.compiler.tables import compile_tables
 
         budget = deadline.within(work=work)

@@ -30,8 +30,8 @@ SWEEP_AFTER = 250_000
 # The share of an order that has not got as far as another.
 TRAILING = 1 / 4
 # Where sampling may take over, an order gets at least the first amount of work, and the second
-# times the fourth power of the part of the graph that it has built.
-LEAST_WORK, MOST_WORK = 1_500_000, 40_000_000
+# times the cube of the part of the graph that it has built.
+LEAST_WORK, MOST_WORK = 500_000, 40_000_000
 
 
 def ordered_attempts(goal: Goal, share: float) -> list[Attempt]:
@@ -102,7 +102,7 @@ class _OrderedAttempt(Attempt):
         self._spent += deadline.spent - start
         self.steps = max(self.steps, bdds.steps)
         rivals.share_out()
-        deserved = max(LEAST_WORK, MOST_WORK * (bdds.built / len(nodes)) ** 4)
+        deserved = max(LEAST_WORK, MOST_WORK * (bdds.built / len(nodes)) ** 3)
         if rivals.goal.give_up and self._spent > deserved:
             raise bdds.too_large()
         self._bdds = None if bdds.is_full else bdds

@@ -21,7 +21,7 @@ os.environ.setdefault("OXIDD_STACK_SIZE", str(1 << 22))
 # About a gigabyte while building, and as much again for the nodes that are kept.
 MOST_NODES, MOST_KEPT = 1 << 25, 1 << 23
 # Entries that remember operations: with too few, one operation can take exponentially long.
-AMPLE_CACHE, LARGEST_CACHE = 1 << 19, 1 << 23
+LARGEST_CACHE = 1 << 24
 # Dead nodes are kept for reuse until there are this many nodes, and twice as many as last lived.
 GARBAGE_NODES = 1 << 23
 NODE_WORK, STEP_WORK, PARTIAL_SUM_WORK = 0.25, 2, 5
@@ -54,7 +54,6 @@ class Bdds:
         self._level = dict(zip(self.units, self.first_level, strict=False))
         self._capacity = int(min(MOST_NODES, work / NODE_WORK)) + len(bottom_up)
         cache = min(self._capacity // 2, 1 << min(self.first_level[-1], 30), LARGEST_CACHE)
-        cache = min(cache, max(AMPLE_CACHE, self._capacity // 8))
         # OxiDD collects garbage in a thread of its own when nearly full, which would blur counts.
         self.manager = BCDDManager(self._capacity * 9 // 8 + 100, cache + 100, 1)
         self.manager.add_vars(self.first_level[-1] + 1)

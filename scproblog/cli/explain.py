@@ -41,6 +41,7 @@ def run(arguments: Namespace) -> int:
         print(f"scproblog: {error}", file=sys.stderr)
         return Exit.INFEASIBLE
     try:
+        solving.spare_loaded_files(arguments, outputs)
         _write(explanation, arguments)
     finally:  # a file that cannot be written must not cost the answer
         asking.report(explanation, arguments)

@@ -18,7 +18,8 @@ from scproblog.events import Emit
 from scproblog.program.ground import ATOM, COIN
 from scproblog.program.sums import expand_sums
 
-LIKELY, UNLIKELY = 4, 1 / 4
+# Shares of a round's budget.
+FIRST, VERY_LIKELY, LIKELY, UNLIKELY, VERY_UNLIKELY = 100.0, 64.0, 4.0, 1 / 4, 1 / 16
 # Tables are likely where short rules have enough coins, and at least one for every two atoms.
 LONGEST_ROW, FEWEST_ROWS, LONG_CHAIN = 30, 30, 2_000
 # For each unit of a goal's size: the least work that tables take, and enough for narrow ones.
@@ -48,12 +49,12 @@ def attempts_at(goal: Goal, emit: Emit) -> list[Attempt]:
 
     attempts: list[Attempt] = []
     if layout in _MAY_BE_AUTOMATA and _may_be_network(goal):
-        attempts.append(NetworkAttempt(goal, plan))
+        attempts.append(NetworkAttempt(goal, plan, FIRST))
     if goal.has_sums:  # written out as rules, they make any decomposition wide
-        attempts += [*ordered_attempts(goal, 1), SddAttempt(goal, plan, UNLIKELY**2, emit)]
+        attempts += [*ordered_attempts(goal, 1), SddAttempt(goal, plan, VERY_UNLIKELY, emit)]
     elif goal.is_recursive:
         for_sdds = replace(goal, layout=Layout.SELECTORS) if layout is Layout.SOLVING else goal
-        share = LIKELY**3 if goal.has_decisions else LIKELY
+        share = VERY_LIKELY if goal.has_decisions else LIKELY
         attempts += [SddAttempt(for_sdds, plan, share, emit), *ordered_attempts(goal, UNLIKELY)]
     else:
         # Where a solver asks for a shape, it does best on one that follows the decomposition.

@@ -32,21 +32,29 @@ NETWORK_PATIENCE, RECURSION_PATIENCE = 100_000, 500_000
 
 
 class NetworkAttempt(Attempt):
-    """A network's work is predicted well, so it goes first and takes what it needs."""
+    """A network's work is predicted well, so it takes what it needs.
 
-    def __init__(self, goal: Goal, plan: Callable[[], Plan]) -> None:
-        super().__init__(math.inf)
-        self._goal, self._plan = goal, plan
+    Where its arcs share variables, it may be several copies of a network, which SDDs keep apart.
+    Its width is then no verdict on the program, and without decisions it lets the others go first.
+    """
 
-    def run(self, deadline: Deadline, work: float) -> Diagram:
+    def __init__(self, goal: Goal, plan: Callable[[], Plan], share: float) -> None:
+        super().__init__(share)
+        self._goal, self._plan, self._has_waited = goal, plan, goal.has_decisions
+
+    def run(self, deadline: Deadline, work: float) -> Diagram | None:
         goal, lopsided = self._goal, self._goal.layout is not Layout.QUICK
         if not (network := read_network(self._plan(), goal.formulas)):
             raise UnsuitedError("the program is not a network")
+        if network.shared and not self._has_waited:
+            self._has_waited = True
+            return None
+        give_up = goal.give_up or bool(network.shared)
         try:
-            tree = decompose(network.structure, FOR_NETWORKS, lopsided, goal.give_up, deadline)
+            tree = decompose(network.structure, FOR_NETWORKS, lopsided, give_up, deadline)
             diagram = compile_network(network, tree, deadline)
         except TooWideError:
-            if goal.give_up and (goal.is_recursive or not network.shared):
+            if goal.give_up and not network.shared:
                 self.patience = NETWORK_PATIENCE
             raise
         return diagram if lopsided else replace(diagram, roots=diagram.roots[:-1])

@@ -44,10 +44,13 @@ def first_to_finish(attempts: Sequence[Attempt], work: float, deadline: Deadline
     shared = deadline
     while (left := [each for each in attempts if each not in failures]) and not shared.passed:
         for attempt in sorted(left, key=lambda each: -each.share):
-            budget = min(shared.work_left, work * attempt.share if left[1:] else math.inf)
+            spare = shared.work_left
+            budget = min(spare, work * attempt.share if left[1:] else math.inf)
             try:
                 if budget > 0 and (diagram := attempt.run(shared, budget)):
                     return diagram
+                if budget == spare:
+                    raise UnsuitedError("compiling took too much work")
             except LimitError as error:
                 failures[attempt] = type(error)(error.message)  # a traceback holds much memory
                 shared = shared.within(work=attempt.patience)

@@ -1,6 +1,5 @@
 """Chooses the circuit's variables, folding a decision and its private coins into one."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -11,15 +10,12 @@ from scproblog.compiler.equations import Equations
 from scproblog.compiler.folding import Factor, expand
 from scproblog.compiler.guards import Guards
 from scproblog.compiler.partition import connected_sets
-from scproblog.program.builder import exactly
 from scproblog.program.ground import CHOICE, NO_GROUP, TRUE, GroundProgram
+from scproblog.program.leftover import leftover_of
 
 # More guards than the two directions of an edge make a variable that is wide and shared.
 MOST_FOLDED_GUARDS = 2
 MOST_FOLDED_LEADERS = 64
-SMALL_LEFTOVER = 1e-4
-# For each further head, so that thirds which add up to 1 leave no mass for "none of them".
-LEFTOVER_ROUNDING = 1e-15
 
 Test = tuple[int, tuple[int, ...]]  # a variable's position, and some of its states, ascending
 
@@ -74,7 +70,7 @@ def plain_variable(program: GroundProgram, leader: int) -> Variable:
         return Variable(Role.DECISION, np.eye(len(nodes) + 1), choices, tuple(nodes))
     probabilities = program.probability[nodes].tolist()
     return Variable(
-        Role.RANDOM, np.array([[_leftover(probabilities), *probabilities]]), (), tuple(nodes)
+        Role.RANDOM, np.array([[leftover_of(probabilities), *probabilities]]), (), tuple(nodes)
     )
 
 
@@ -89,15 +85,6 @@ def leader_factors(
         for each in variables
     ]
     return factors, sum((each.choices for each in variables), ())
-
-
-def _leftover(probabilities: list[float]) -> float:
-    """A small one is worked out in decimals, so that 0.999999999999 leaves exactly 1e-12."""
-    leftover = 1 - math.fsum(probabilities)
-    if not leftover < SMALL_LEFTOVER:
-        return leftover
-    leftover = float(1 - sum(map(exactly, probabilities)))
-    return 0.0 if leftover < LEFTOVER_ROUNDING * (len(probabilities) - 1) else leftover
 
 
 def _split(variable: Variable, encoding: Encoding) -> dict[int, list[Test]]:

@@ -9,7 +9,7 @@ from scproblog.arrays import Bools, Floats
 from scproblog.circuit.circuit import FIRST_INPUT
 from scproblog.circuit.evaluate import Values, evaluate
 from scproblog.circuit.semirings import MOST_PROBABLE, POSSIBILITY, Semiring
-from scproblog.inference.compiled import Compiled
+from scproblog.inference.state_circuit import StateCircuit
 from scproblog.inference.states import States
 from scproblog.program.ground import COIN
 
@@ -23,7 +23,7 @@ class Worlds:
     Weights have one row a state and one column a case.
     """
 
-    def __init__(self, compiled: Compiled, given: Sequence[int], random: Bools) -> None:
+    def __init__(self, compiled: StateCircuit, given: Sequence[int], random: Bools) -> None:
         self._compiled, self._states = compiled, compiled.states
         self._given, self._random = given, random
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from scproblog.modelling.display import aligned as aligned
+from scproblog.modelling.display import aligned
 from scproblog.outcome import Estimate
 
 
@@ -22,7 +22,8 @@ class Marginals(Mapping[str, Any]):
     log_evidence
         The natural logarithm of the probability of the evidence; None if sampled.
     estimate, reason
-        Set when the probabilities were sampled, and why they were.
+        Set when the probabilities were sampled, and why they were. An exact answer may have a
+        `reason` too, about the way that it took.
     """
 
     probabilities: Mapping[str, Any]
@@ -68,7 +69,7 @@ class Marginals(Mapping[str, Any]):
         text = aligned([("query", "probability"), *rows])
         if np.ndim(self.log_evidence) == 0 and self.log_evidence < 0:
             text += f"\n\nThe evidence has probability {from_logarithm(self.log_evidence)}."
-        return text
+        return f"{text}\n\nreason: {self.reason}" if self.reason else text
 
 
 @dataclass(frozen=True)

@@ -19,14 +19,13 @@ from scproblog.inference.once import settle
 from scproblog.inference.question import (
     AllDecisions,
     Evidence,
-    Name,
     as_model,
     taken_by,
-    texts_of,
     with_evidence,
     with_queries,
 )
 from scproblog.modelling import Model, Result
+from scproblog.modelling.chances import Name, texts_of
 from scproblog.modelling.display import aligned
 from scproblog.modelling.strategies import Strategy
 from scproblog.options import Options, SolveOptions
@@ -81,7 +80,7 @@ def most_probable_queries(
     problem = with_queries(with_evidence(grounding, evidence), grounding, patterns)
     if not problem.query_names:
         raise InputError("there is nothing to assign; add query(ATOM). or --query ATOM")
-    taken = taken_by(problem.program, strategy)
+    taken = taken_by(problem, strategy)
     settled, log_settled = settle(problem, taken)
     guessing = None
     with runner.catching_stops():

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from scproblog import conflicts
 from scproblog.arrays import Bools, Floats
 from scproblog.errors import InputError, LimitError
-from scproblog.inference.compiled import Compiled
+from scproblog.inference.state_circuit import StateCircuit
 from scproblog.inference.states import chances_under
 from scproblog.program.problem import Observation, Problem
 from scproblog.runtime.runner import Runner
 
 
 def minimal_conflict(
-    compiled: Compiled, weights: Floats, evidence: Sequence[Observation]
+    compiled: StateCircuit, weights: Floats, evidence: Sequence[Observation]
 ) -> list[Observation]:
     """Some of the impossible evidence that is impossible too, but not with any one left out."""
     return conflicts.minimal_conflict(
@@ -43,7 +43,7 @@ def diagnose(problem: Problem, taken: Bools, runner: Runner) -> InputError:
     """The error for a problem whose evidence is known to be impossible under the strategy."""
     literals = [observation.literal for observation in problem.evidence]
     try:
-        compiled = Compiled.of(problem.program, (), runner, observable=literals)
+        compiled = StateCircuit.of(problem.program, (), runner, observable=literals)
     except LimitError:
         return impossible_evidence(problem.evidence, taken)
     weights = compiled.states.weights(chances_under(problem.program, taken))

@@ -10,7 +10,7 @@ from scproblog.arrays import Bools, Ints
 from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO, Circuit
 from scproblog.errors import InputError, UnsupportedError, unknown_name
 from scproblog.graphs.graph import ComputationGraph
-from scproblog.inference.compiled import Compiled
+from scproblog.inference.state_circuit import StateCircuit
 from scproblog.inference.states import States, chances_under, require_known
 from scproblog.language.names import canonical
 from scproblog.program.problem import Problem
@@ -41,7 +41,7 @@ def computation_graph(
     require_known(program, chances)
     weights = states.weights(chances)
     given = [seen.literal for seen in problem.evidence]
-    compiled = Compiled.of(program, problem.query_literals.tolist(), runner, given=given)
+    compiled = StateCircuit.of(program, problem.query_literals.tolist(), runner, given=given)
 
     # The node of each state in the new circuit.
     variables, group = np.unique(states.owner[states.of_node[nodes]], return_inverse=True)

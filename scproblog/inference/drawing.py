@@ -8,13 +8,13 @@ import numpy as np
 from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO
 from scproblog.circuit.diagram import Sdd
 from scproblog.errors import LimitError
-from scproblog.inference.compiled import Compiled
+from scproblog.inference.state_circuit import StateCircuit
 
 # Graphviz takes minutes beyond this, and nobody can read the picture.
 MOST_DRAWN = 2_000
 
 
-def sdd_dot(compiled: Compiled, root_names: Sequence[str | None]) -> str:
+def sdd_dot(compiled: StateCircuit, root_names: Sequence[str | None]) -> str:
     """A circle is a disjunction, numbered by its vtree node; a pair of boxes, a prime and a sub.
 
     Roots that have no name are left out.
@@ -38,7 +38,7 @@ def sdd_dot(compiled: Compiled, root_names: Sequence[str | None]) -> str:
     return _graph("sdd", lines)
 
 
-def vtree_dot(compiled: Compiled) -> str:
+def vtree_dot(compiled: StateCircuit) -> str:
     """Joins are numbered as in `sdd_dot`."""
     vtree = _sdd(compiled).vtree
     _require_small(vtree.leaf_count, "vtree", "variables")
@@ -52,15 +52,12 @@ def vtree_dot(compiled: Compiled) -> str:
     return _graph("vtree", lines)
 
 
-def _sdd(compiled: Compiled) -> Sdd:
-    if not isinstance(compiled.diagram, Sdd):
-        raise LimitError(
-            "this program was compiled by its tables, so it has no SDD; draw a smaller program"
-        )
+def _sdd(compiled: StateCircuit) -> Sdd:
+    assert isinstance(compiled.diagram, Sdd)
     return compiled.diagram
 
 
-def _boxes(compiled: Compiled, name: str, nodes: Sequence[int]) -> Iterator[str]:
+def _boxes(compiled: StateCircuit, name: str, nodes: Sequence[int]) -> Iterator[str]:
     """A row of boxes, each of which holds a terminal or points to a disjunction."""
     cells = ""
     for port, node in enumerate(nodes):
@@ -72,7 +69,7 @@ def _boxes(compiled: Compiled, name: str, nodes: Sequence[int]) -> Iterator[str]
     yield f"{name} [label=<{table}>]"
 
 
-def _terminal(compiled: Compiled, node: int) -> str | None:
+def _terminal(compiled: StateCircuit, node: int) -> str | None:
     """The text of a constant, or of a set of one variable's states."""
     diagram = _sdd(compiled)
     if node in (ZERO, ONE):

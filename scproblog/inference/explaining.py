@@ -60,7 +60,7 @@ def explain(
         strategy = _solve(problem, runner, progress)
     if isinstance(strategy, Result):
         status = strategy.status
-    taken = taken_by(problem.program, () if strategy is None else strategy)
+    taken = taken_by(problem, () if strategy is None else strategy, whole=True)
     has_criteria = problem.criterion or any(each.criterion for each in problem.constraints)
     plain = runner.ask(Linearise(problem, taken)) if has_criteria else problem
     sensitivity = Sensitivity(plain, taken, runner)

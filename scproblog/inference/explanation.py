@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from scproblog.files import StrPath
 from scproblog.inference import drawing
-from scproblog.inference.compiled import Compiled
+from scproblog.inference.state_circuit import StateCircuit
 from scproblog.modelling.display import aligned
 from scproblog.outcome import Status
 
@@ -76,7 +76,7 @@ class Explanation:
     broken: tuple[str, ...]
     flips: tuple[Flip, ...]
     gradient: tuple[Slope, ...]
-    _compiled: Compiled = field(compare=False)
+    _compiled: StateCircuit = field(compare=False)
     _root_names: tuple[str | None, ...] = field(compare=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -121,10 +121,10 @@ class Explanation:
 
     def sdd_dot(self) -> str:
         """The SDD of the objective, constraints and evidence, for Graphviz."""
-        return drawing.sdd_dot(self._compiled, self._root_names)
+        return drawing.sdd_dot(self._compiled.on_sdds, self._root_names)
 
     def vtree_dot(self) -> str:
-        return drawing.vtree_dot(self._compiled)
+        return drawing.vtree_dot(self._compiled.on_sdds)
 
     def __repr__(self) -> str:
         head = [

@@ -14,10 +14,8 @@ from scproblog.inference.conflict import diagnose
 from scproblog.inference.question import (
     AllDecisions,
     Evidence,
-    Name,
     as_model,
     taken_by,
-    texts_of,
     with_evidence,
     with_queries,
 )
@@ -25,6 +23,7 @@ from scproblog.inference.states import States, chances_under, require_known
 from scproblog.language import Grounding
 from scproblog.lifted.outline import Outline
 from scproblog.modelling import Model
+from scproblog.modelling.chances import Name, texts_of
 from scproblog.modelling.lifting import Route
 from scproblog.modelling.strategies import Strategy
 from scproblog.options import Options, SampleOptions
@@ -63,7 +62,7 @@ def infer(
 
     def marginals(grounding: Grounding) -> Marginals:
         problem = with_queries(with_evidence(grounding, evidence), grounding, patterns)
-        outcome = _outcome(problem, taken_by(problem.program, strategy), runner)
+        outcome = _outcome(problem, taken_by(problem, strategy), runner)
         if outcome.probabilities is None:
             raise LimitError(f"sampling gave no estimate: {outcome.reason}")
         named = dict(zip(problem.query_names, outcome.probabilities.tolist(), strict=True))

@@ -11,12 +11,12 @@ from scproblog.files import Family, StrPath, kind_of
 from scproblog.language import Grounding
 from scproblog.language.names import canonical
 from scproblog.modelling import Model
-from scproblog.modelling.chances import Name as Name
-from scproblog.modelling.chances import texts_of as texts_of
+from scproblog.modelling.chances import Name, texts_of
 from scproblog.modelling.checks import unknown_name
 from scproblog.modelling.source import literal_in
 from scproblog.modelling.strategies import Strategy, strategy_array
-from scproblog.program.ground import FALSE, NO_GROUP, GroundProgram
+from scproblog.program.dependencies import needed_by
+from scproblog.program.ground import FALSE, NO_GROUP
 from scproblog.program.problem import Observation, Problem
 
 # None withdraws evidence that the program states.
@@ -74,16 +74,26 @@ def with_queries(problem: Problem, grounding: Grounding, patterns: Sequence[str]
     return replace(problem, query_names=tuple(queries), query_literals=literals)
 
 
-def taken_by(program: GroundProgram, strategy: Strategy | AllDecisions) -> Bools:
-    """The strategy as an array. It must take one choice of each one-of-n decision."""
+def taken_by(problem: Problem, strategy: Strategy | AllDecisions, whole: bool = False) -> Bools:
+    """The strategy as an array, with one choice of each one-of-n decision.
+
+    Unless `whole`, one that no query or evidence depends on may be left open.
+    """
+    program = problem.program
     if isinstance(strategy, AllDecisions):
-        return taken_by(program, strategy.choices) | (program.group[program.choices] == NO_GROUP)
+        yes_or_no = program.group[program.choices] == NO_GROUP
+        return taken_by(problem, strategy.choices, whole) | yes_or_no
     taken = strategy_array(program, strategy)
+    left_open = [group for group in program.choice_groups if not taken[group].any()]
+    if left_open and not whole:
+        asked = np.array([*problem.query_literals, *(seen.literal for seen in problem.evidence)])
+        needed = needed_by(program, asked.astype(int))[program.choices]
+        left_open = [group for group in left_open if needed[group].any()]
     for group in program.choice_groups:
         names = [program.choice_names[choice] for choice in group[taken[group]]]
         if len(names) > 1:
             raise InputError(f"{names[0]} and {names[1]} exclude each other; take only one")
-        if not names:
-            listed = ", ".join(program.choice_names[choice] for choice in group)
-            raise InputError(f"the strategy takes none of {listed}; name one with --strategy")
+    if left_open:
+        listed = ", ".join(program.choice_names[choice] for choice in left_open[0])
+        raise InputError(f"the strategy takes none of {listed}; name one with --strategy")
     return taken

@@ -15,7 +15,6 @@ from scproblog.files import StrPath
 from scproblog.graphs.graph import ComputationGraph
 from scproblog.inference.algebra import Label, Worlds
 from scproblog.inference.answers import Marginals, Totals, World
-from scproblog.inference.compiled import Compiled, chunks
 from scproblog.inference.conflict import impossible_evidence, minimal_conflict
 from scproblog.inference.differentiable import computation_graph, require_extra
 from scproblog.inference.question import (
@@ -27,6 +26,7 @@ from scproblog.inference.question import (
     with_evidence,
     with_queries,
 )
+from scproblog.inference.state_circuit import StateCircuit, chunks
 from scproblog.inference.states import chances_under, require_known
 from scproblog.modelling import Model
 from scproblog.modelling.chances import Changes, Name, Probabilities, texts_of
@@ -70,7 +70,7 @@ class Inference:
         self._model, self._observable = as_model(source), texts_of(observable)
         self._patterns = texts_of(queries)
         self._options, self._progress = Options.of(options, CompileOptions), progress
-        self._compiled: Compiled | None = None
+        self._compiled: StateCircuit | None = None
         self._queries: list[int] = []
         self.compilations = 0
 
@@ -198,14 +198,16 @@ class Inference:
         texts = list(dict.fromkeys([*self._observable, *texts_of(evidence or {})]))
         grounding = self._model.grounding([*texts, *self._patterns], runner)
         problem = with_queries(with_evidence(grounding, evidence or {}), grounding, self._patterns)
-        taken = taken_by(problem.program, strategy)
+        taken = taken_by(problem, strategy)
         observable = [observed_literal(grounding, text) for text in texts]
         observable += [seen.literal for seen in grounding.problem.evidence]
         compiled = self._compiled_for(problem, observable, runner)
         self._observable = texts
         return _Question(problem, compiled, taken, Changes(problem.program, probabilities or {}))
 
-    def _compiled_for(self, problem: Problem, observable: list[int], runner: Runner) -> Compiled:
+    def _compiled_for(
+        self, problem: Problem, observable: list[int], runner: Runner
+    ) -> StateCircuit:
         compiled, queries = self._compiled, problem.query_literals.tolist()
         if (
             compiled is None
@@ -213,7 +215,7 @@ class Inference:
             or queries != self._queries
             or any(compiled.states.of_node[abs(literal)] < 0 for literal in observable)
         ):
-            compiled = Compiled.of(problem.program, queries, runner, observable=observable)
+            compiled = StateCircuit.of(problem.program, queries, runner, observable=observable)
             self._compiled, self._queries = compiled, queries
             self.compilations += 1
         return compiled
@@ -231,7 +233,7 @@ def _same(old: GroundProgram, new: GroundProgram) -> bool:
 @dataclass(frozen=True, eq=False)
 class _Question:
     problem: Problem
-    compiled: Compiled
+    compiled: StateCircuit
     taken: Bools
     changes: Changes
 

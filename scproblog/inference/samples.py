@@ -18,15 +18,14 @@ from scproblog.inference.once import settle
 from scproblog.inference.question import (
     AllDecisions,
     Evidence,
-    Name,
     as_model,
     taken_by,
-    texts_of,
     with_evidence,
     with_queries,
 )
 from scproblog.language.names import QUOTED
 from scproblog.modelling import Model
+from scproblog.modelling.chances import Name, texts_of
 from scproblog.modelling.strategies import Strategy
 from scproblog.options import LimitOptions, Options
 from scproblog.program.builder import ProgramBuilder
@@ -131,7 +130,7 @@ def sample(
             f"{count:,} worlds times {len(names):,} queries is past the {MOST_VALUES:,} values "
             "of one run; ask for fewer, in several runs with different seeds"
         )
-    taken = taken_by(problem.program, strategy)
+    taken = taken_by(problem, strategy)
     settled, log_settled = settle(problem, taken)
     values = runner.ask(_Draw(settled, int(count))) if log_settled > -np.inf else None
     if values is None:

@@ -10,7 +10,7 @@ import numpy as np
 from scproblog.arrays import Bools, Floats, Ints
 from scproblog.circuit.evaluate import differentiate, evaluate
 from scproblog.circuit.semirings import LOG_PROBABILITY
-from scproblog.inference.compiled import Compiled
+from scproblog.inference.state_circuit import StateCircuit
 from scproblog.inference.states import chances_under
 from scproblog.program.ground import CHOICE, COIN, NO_GROUP
 from scproblog.program.problem import FEASIBILITY_TOLERANCE, Constraint, Problem, WeightedSum
@@ -41,7 +41,7 @@ class Sensitivity:
         literals = np.concatenate([total.literals for total in totals])
         self.literals = np.unique(literals[program.kind[np.abs(literals)] != CHOICE])
         given = [observation.literal for observation in problem.evidence]
-        self.compiled = Compiled.of(program, self.literals.tolist(), runner, given=given)
+        self.compiled = StateCircuit.of(program, self.literals.tolist(), runner, given=given)
         states = self._states = self.compiled.states
         self._chances = chances_under(program, taken)
         self._circuit, self._roots = self.compiled.smooth

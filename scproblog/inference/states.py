@@ -10,8 +10,9 @@ from scproblog.errors import InputError
 from scproblog.modelling.chances import node_names
 from scproblog.program.dependencies import needed_by
 from scproblog.program.ground import ATOM, CHOICE, COIN, NO_GROUP, UNUSED, GroundProgram
+from scproblog.program.leftover import LEFTOVER_ROUNDING, SMALL_LEFTOVER, leftover_of
 
-# Thirds that add up to 1 leave no mass for "none of them".
+# Fitted probabilities that add up to within this of 1 leave no mass for "none of them".
 ROUNDING = 1e-12
 
 
@@ -71,8 +72,12 @@ class States:
         weights = chances[self.node]
         weights[self.first[:-1]] = 0.0
         leftover = 1 - self.totals(weights)
-        grouped = np.diff(self.first) > 2
-        leftover[grouped] *= leftover[grouped] >= ROUNDING
+        rounding = LEFTOVER_ROUNDING * (np.diff(self.first) - 2)
+        leftover *= (rounding <= leftover.T).T
+        by_case, small = weights.reshape(len(self), -1), leftover.reshape(len(leftover), -1)
+        for variable, case in np.argwhere((small > 0) & (small < SMALL_LEFTOVER)).tolist():
+            heads = by_case[self.first[variable] + 1 : self.first[variable + 1], case]
+            small[variable, case] = leftover_of(heads.tolist())
         weights[self.first[:-1]] = leftover
         weights[self.kind[self.owner] == ATOM] = 1.0
         return weights

@@ -8,8 +8,8 @@ from scproblog.arrays import Bools, Floats
 from scproblog.circuit.conditional import Conditional
 from scproblog.circuit.evaluate import evaluate
 from scproblog.circuit.semirings import POSSIBILITY
-from scproblog.inference.compiled import Compiled, chunks
 from scproblog.inference.conflict import minimal_conflict
+from scproblog.inference.state_circuit import StateCircuit, chunks
 from scproblog.learning.cases import Cases
 from scproblog.learning.observations import SEEN_FALSE, SEEN_TRUE
 from scproblog.program.ground import ATOM, COIN
@@ -26,7 +26,7 @@ class Likelihood:
 
     def __init__(self, cases: Cases, runner: Runner) -> None:
         self._cases = cases
-        self._compiled = Compiled.of(cases.program, (), runner, observable=cases.nodes.tolist())
+        self._compiled = StateCircuit.of(cases.program, (), runner, observable=cases.nodes.tolist())
         self._circuit, self._root = self._compiled.diagram.circuit, self._compiled.diagram.roots
         self.states = self._compiled.states
         self._random = self.states.kind[self.states.owner] == COIN

@@ -17,6 +17,8 @@ from scproblog.program.ground import GroundProgram
 
 # Where sampling can take over, compiling gets about two minutes of work.
 COMPILE_WORK = 120e6
+# Seconds after which the worker is killed, since one operation of a library may overrun any count.
+LONGEST_COMPILE = 600.0
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def new_diagram(
         raise LimitError(obstacle)
     options, deadline = context.options, context.deadline
     allowance = options.compile_allowance(deadline.remaining)
-    context.emit(Stage("compile", allowance))
+    context.emit(Stage("compile", allowance or (LONGEST_COMPILE if options.may_sample else None)))
     work = COMPILE_WORK if options.may_sample else math.inf
     return compile_program(
         program,

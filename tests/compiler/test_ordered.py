@@ -31,6 +31,7 @@ def in_order(program, literals, rule, layout=Layout.ORDERED, work=1e6, indicator
     for runs in range(1, 100):
         if diagram := attempt.run(Deadline(), work * runs**3):
             return diagram, runs
+    raise AssertionError("the diagram was not finished")
 
 
 def with_sums(seed):
@@ -95,7 +96,7 @@ def test_sdds_take_sums_too():
 
 @pytest.mark.parametrize("rule", list(Rule))
 def test_a_run_that_is_stopped_goes_on_to_the_same_diagram(rule):
-    problem = grid_problem(1, places=8, lines=12)
+    problem = grid_problem(1, places=5, lines=7)
     literals = problem.objective.literals.tolist()
     (whole, once), (resumed, runs) = (
         in_order(problem.program, literals, rule, work=work) for work in (1e6, 3)

@@ -9,7 +9,7 @@ import pytest
 
 from scproblog import InputError, LimitError, Model
 from scproblog.cli import main
-from scproblog.inference import AllDecisions, Inference, Semiring, infer
+from scproblog.inference import AllDecisions, Inference, Semiring, explain, infer
 
 PROBLEMS = Path(__file__).parents[2] / "problems"
 ALARM = PROBLEMS / "alarm.pl"
@@ -251,3 +251,37 @@ def test_every_node_of_a_long_chain():
     rules = "on(0). on(Y) :- link(X, Y), on(X). query(on(_))."
     answer = infer(Model.from_string(f"{links} {rules}"))
     assert dict(answer) == pytest.approx({f"on({node})": 0.9**node for node in range(41)})
+
+
+def test_a_one_of_n_decision_that_plays_no_part_may_stay_open():
+    model = Model.from_string(TRAVEL.replace("query(late).", ""))
+    assert infer(model)["wet"] == Inference(model).marginals()["wet"] == pytest.approx(0.3)
+
+
+def test_a_tiny_leftover_of_a_disjunction_is_kept():
+    model = Model.from_string("0.5::a; 0.4999999999999::b. neither :- \\+a, \\+b. query(neither).")
+    for ask in (lambda **given: infer(model, **given), Inference(model).marginals):
+        assert ask()["neither"] == pytest.approx(1e-13, rel=1e-9, abs=0)
+        assert ask(evidence={"a": False, "b": False})["neither"] == 1
+
+
+def test_every_task_takes_a_program_that_is_compiled_by_its_tables():
+    steps = 40
+    model = Model.from_string(f"""on(0). query(on({steps})).
+        0.9::on(N) :- N > 0, M is N - 1, on(M).
+        0.2::on(N) :- N > 0, M is N - 1, \\+on(M).""")
+    inference = Inference(model, observable=["on(1)"])
+    assert inference.marginals()[f"on({steps})"] == pytest.approx(2 / 3 + 0.7**steps / 3)
+    assert inference.count().evidence == 2 ** (2 * steps - 1)
+    world = inference.most_probable(evidence={"on(1)": False})
+    assert world.probability == pytest.approx(0.1 * 0.72 ** (steps - 1))
+    explanation = explain(model)
+    assert max(slope.gradient for slope in explanation.gradient) == pytest.approx(2 / 3, rel=1e-5)
+    assert explanation.sdd_dot().startswith("digraph sdd")
+
+
+def test_misspelt_and_meaningless_options_are_refused():
+    with pytest.raises(InputError, match="did you mean 'time_limit'"):
+        explain(ALARM, timelimit=1)
+    with pytest.raises(InputError, match="'seed' has no meaning"):
+        Inference(ALARM, seed=1)

@@ -27,10 +27,11 @@ READING_WORK, ORDERING_WORK = 10, 2
 CAPACITY = 10
 # Without recursion a sweep is seldom needed, so it waits for a budget of this size.
 SWEEP_AFTER = 250_000
-# The share of an order that has not got as far as another.
+KEPT_WORK = 2_000_000
+# What an order is worth at most, beside another that has got further.
 TRAILING = 1 / 4
 # Where sampling may take over, an order gets at least the first amount of work, and the second
-# times the cube of the part of the graph that it has built.
+# times the cube of the part of the graph that it has built, if it leads.
 LEAST_WORK, MOST_WORK = 500_000, 40_000_000
 
 
@@ -69,10 +70,14 @@ class _Rivals:
         self._tried.append(order)
         return order
 
+    def standing(self, attempt: "_OrderedAttempt") -> float:
+        """1 for the order that has got furthest, and for one that has not begun."""
+        most = max(each.steps for each in self.attempts)
+        return TRAILING * attempt.steps / most if 0 < attempt.steps < most else 1
+
     def share_out(self) -> None:
-        most = max(attempt.steps for attempt in self.attempts)
         for attempt in self.attempts:
-            attempt.share = self._share * (TRAILING if 0 < attempt.steps < most else 1)
+            attempt.share = self._share * self.standing(attempt)
 
 
 class _OrderedAttempt(Attempt):
@@ -102,8 +107,10 @@ class _OrderedAttempt(Attempt):
         self._spent += deadline.spent - start
         self.steps = max(self.steps, bdds.steps)
         rivals.share_out()
-        deserved = max(LEAST_WORK, MOST_WORK * (bdds.built / len(nodes)) ** 3)
-        if rivals.goal.give_up and self._spent > deserved:
+        deserved = MOST_WORK * rivals.standing(self) * (bdds.built / len(nodes)) ** 3
+        if rivals.goal.give_up and self._spent > max(LEAST_WORK, deserved):
             raise bdds.too_large()
-        self._bdds = None if bdds.is_full else bdds
+        # Only the leader may hold on to much memory between its turns.
+        leads = self is max(rivals.attempts, key=lambda each: each.steps)
+        self._bdds = bdds if not bdds.is_full and (leads or work < KEPT_WORK) else None
         return None

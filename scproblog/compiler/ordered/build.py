@@ -24,7 +24,7 @@ MOST_NODES, MOST_KEPT = 1 << 25, 1 << 23
 LARGEST_CACHE = 1 << 24
 # Dead nodes are kept for reuse until there are this many nodes, and twice as many as last lived.
 GARBAGE_NODES = 1 << 23
-NODE_WORK, STEP_WORK, PARTIAL_SUM_WORK = 0.25, 2, 5
+NODE_WORK, STEP_WORK, PARTIAL_SUM_WORK = 0.3, 2, 10
 
 _Operation = Callable[[BCDDFunction, BCDDFunction], BCDDFunction]
 

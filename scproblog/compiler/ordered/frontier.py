@@ -28,7 +28,7 @@ def sweep(graph: Graph, nodes: Sequence[int], budget: Deadline) -> list[int]:
         for node in gate:
             uses[node].append(number)
     noise = random.Random(0)
-    sweeps = []
+    sweeps: list[tuple[float, list[int]]] = []
     while not sweeps or (len(sweeps) < min(MOST_SWEEPS, len(gates)) and not budget.passed):
         sweeps.append(_greedy(gates, uses, noise, budget))
     return [node for number in min(sweeps)[1] for node in gates[number]]

@@ -1,7 +1,7 @@
 """Circuits in which every coin, decision and watched atom keeps a weight of its own."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from scproblog.arrays import Bools, Floats, Ints
 from scproblog.circuit.circuit import Circuit
 from scproblog.circuit.conditional import with_evidence_first
-from scproblog.circuit.diagram import Diagram
+from scproblog.circuit.diagram import Diagram, Sdd
 from scproblog.circuit.evaluate import evaluate
 from scproblog.circuit.semirings import POSSIBILITY
 from scproblog.circuit.smooth import smooth
@@ -26,11 +26,12 @@ _FEWEST_COLUMNS = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Compiled:
+class StateCircuit:
     """A diagram whose first root is the evidence, and each later one a literal with it."""
 
     states: States
     diagram: Diagram
+    _request: "_Compile"
 
     @classmethod
     def of(
@@ -41,11 +42,18 @@ class Compiled:
         *,
         given: Sequence[int] = (),
         observable: Sequence[int] = (),
-    ) -> "Compiled":
+    ) -> "StateCircuit":
         """`given` literals are built in; evidence on `observable` ones is set by weights."""
         watched = sorted({abs(lit) for lit in observable if program.kind[abs(lit)] == ATOM})
-        diagram = runner.ask(_Compile(program, with_evidence_first(literals, given), watched))
-        return cls(States(program, watched), diagram)
+        request = _Compile(program, with_evidence_first(literals, given), watched)
+        return cls(States(program, watched), runner.ask(request), request)
+
+    @cached_property
+    def on_sdds(self) -> "StateCircuit":
+        """The same, compiled again if its diagram is not of SDDs."""
+        if isinstance(self.diagram, Sdd):
+            return self
+        return replace(self, diagram=Runner().ask(replace(self._request, sdds=True)))
 
     @cached_property
     def input_states(self) -> Ints:
@@ -74,9 +82,10 @@ class _Compile:
     program: GroundProgram
     wanted: list[tuple[int, ...]]
     watched: list[int]
+    sdds: bool = False
 
     def run(self, context: Context) -> Diagram:
-        from scproblog.compiler import TooWideError
+        from scproblog.compiler import Layout, TooWideError
         from scproblog.pipeline.compiling import new_diagram
 
         give_up = not context.options.exact
@@ -85,6 +94,7 @@ class _Compile:
                 self.program,
                 self.wanted,
                 context,
+                Layout.PATH if self.sdds else Layout.FREE,
                 give_up=give_up,
                 fold=False,
                 indicators=self.watched,

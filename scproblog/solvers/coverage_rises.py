@@ -11,15 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats
+from scproblog.arrays import Bools, Floats, Ints
+from scproblog.circuit.circuit import FIRST_INPUT
 from scproblog.circuit.diagram import Diagram
-from scproblog.circuit.evaluate import differentiate, evaluate
+from scproblog.circuit.evaluate import evaluate
 from scproblog.circuit.task import Row
 from scproblog.clock import Deadline
+from scproblog.jit import Kernel
 
 # With each taken choice left out at this rate, a set that is hit once shows in the gains.
 _DROPPED = 1e-3
-_BATCH_VALUES, _BATCH_QUERIES = 8_000_000, 32
+_BATCH_VALUES, _BATCH_QUERIES = 20_000_000, 64
 
 
 class Cuts(NamedTuple):
@@ -37,6 +39,11 @@ class Rises:
         self.nodes, first = np.unique(np.concatenate([r.nodes for r in rows]), return_index=True)
         # The probability of a negated query falls.
         self._sign = np.sign(np.concatenate([row.weights for row in rows]))[first]
+        marked = diagram.idle_inputs.copy()
+        marked[diagram.switches[1]] = np.nan  # which spreads to every node that reads a choice
+        self._varies = np.isnan(evaluate(diagram.circuit, marked))
+        width = min(_BATCH_VALUES // len(self._varies), _BATCH_QUERIES, len(self.nodes))
+        self._slopes = np.zeros((len(self._varies), max(width, 1)))
         self._idle, gains = self._at(np.zeros(len(rows[0].costs)))
         room = np.where(self._sign > 0, 1 - self._idle + 1e-15, self._idle)
         self._most = np.minimum(gains.sum(axis=1), room)
@@ -68,17 +75,54 @@ class Rises:
         choices, inputs, weights = diagram.switches
         changes, mixed = weights - diagram.idle_inputs[inputs], diagram.idle_inputs.copy()
         np.add.at(mixed, inputs, shares[choices] * changes)
-        values = evaluate(circuit, mixed)
-        width = int(np.clip(_BATCH_VALUES // circuit.node_count, 1, _BATCH_QUERIES))
-        repeated, gains = np.tile(values[:, None], width), np.zeros((len(shares), len(self.nodes)))
+        values, gains = evaluate(circuit, mixed), np.zeros((len(shares), len(self.nodes)))
+        slopes, width = self._slopes, self._slopes.shape[1]
         for first in range(0, len(self.nodes), width):
             self._deadline.check("computing cuts")
-            batch = slice(first, first + width)
-            seeds = self._sign[batch, None] * np.eye(len(self._sign[batch]), width)
-            slopes = differentiate(circuit, repeated, self.nodes[batch], seeds)[:, : len(seeds)]
-            np.add.at(gains[:, batch], choices, slopes[inputs] * changes[:, None])
-            self._deadline.spend(circuit.size * width / 800)
+            roots, reached = self.nodes[first : first + width], np.zeros(len(slopes), bool)
+            slopes[roots, np.arange(len(roots))] = self._sign[first : first + width]
+            reached[roots] = True
+            visits = _pass_down.for_steps(circuit.size * width)(
+                circuit.start, circuit.left, circuit.right, values, self._varies, reached, slopes
+            )
+            found = slopes[FIRST_INPUT + inputs, : len(roots)] * changes[:, None]
+            np.add.at(gains[:, first : first + width], choices, found)
+            slopes[: circuit.first_gate] = 0
+            self._deadline.spend(100 + (circuit.size + visits * width / 4) / 400)
         return values[self.nodes], gains.T.clip(min=0)
+
+
+@Kernel
+def _pass_down(
+    start: Ints,
+    left: Ints,
+    right: Ints,
+    values: Floats,
+    varies: Bools,
+    reached: Bools,
+    slopes: Floats,
+) -> int:
+    """Derivatives of several roots, a column each, at one set of values. Leaves the gates' at 0.
+
+    Most of a circuit reads no choice, or weighs nothing under a strategy, and is passed over.
+    """
+    first_gate, visits = len(values) - len(start) + 1, 0
+    for node in range(len(values) - 1, first_gate - 1, -1):
+        if not reached[node]:
+            continue
+        own = slopes[node]
+        for element in range(start[node - first_gate], start[node - first_gate + 1]):
+            for side in range(2):
+                child = right[element] if side else left[element]
+                factor = values[left[element] if side else right[element]]
+                if varies[child] and factor != 0.0:
+                    reached[child], below = True, slopes[child]
+                    visits += 1
+                    for column in range(len(own)):
+                        below[column] += factor * own[column]
+        for column in range(len(own)):
+            own[column] = 0.0
+    return visits
 
 
 def _tightened(base: Floats, slopes: Floats) -> Cuts:

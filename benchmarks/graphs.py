@@ -1,14 +1,13 @@
 """Forward and backward through a circuit on 128 rows, beside KLay on the same circuit.
 
     pip install torch klaycircuits
-    python benchmarks/graphs.py [--elements 1e3 1e4] [--output results/graphs.csv]
+    python benchmarks/graphs.py [--sides 5 7] [--output results/graphs.csv]
 
-The circuits say whether the corners of a lattice of width 4 are connected, with a fact an edge.
+The circuits say whether a square lattice leads from corner to corner, with a fact an arc.
 Both run in single precision, on one thread, and their answers are compared.
 """
 
 import argparse
-import math
 import statistics
 import time
 from pathlib import Path
@@ -22,30 +21,20 @@ from scproblog import Inference, Model, write_csv
 from scproblog.circuit.circuit import FIRST_INPUT
 
 ROWS = 128
-WIDTH = 4
-ELEMENTS = (1e3, 1e4, 1e5, 1e6)
+SIDES = (5, 7, 10, 12)  # about a thousand to a million elements
 
 
-def lattice(length):
-    model, nodes = Model(), WIDTH * length
-    edges = [(n, n - 1) for n in range(nodes) if n % WIDTH]
-    edges += [(n, n - WIDTH) for n in range(WIDTH, nodes)]
-    names = [f"up({a},{b})" for a, b in edges]
+def lattice(side):
+    model, nodes = Model(), side * side
+    arcs = [(n - 1, n) for n in range(nodes) if n % side]
+    arcs += [(n - side, n) for n in range(side, nodes)]
+    names = [f"up({a},{b})" for a, b in arcs]
     reached = model.atoms(nodes)
     model.rule(reached[0])
-    for (a, b), up in zip(edges, model.facts([0.9] * len(edges), names), strict=True):
-        model.rule(reached[a], reached[b], up)
+    for (a, b), up in zip(arcs, model.facts([0.9] * len(arcs), names), strict=True):
         model.rule(reached[b], reached[a], up)
     model.query(reached[nodes - 1], "connected")
-    return Inference(model), names
-
-
-def lattice_of(elements):
-    """One whose circuit has about that many."""
-    length = 3
-    while (size := lattice(length)[0].to_torch("up(1,0)").graph.circuit.size) < 0.9 * elements:
-        length = math.ceil(length * (elements / size) ** 0.6)
-    return lattice(length)
+    return Inference(model, time_limit=120), names
 
 
 def in_klay(graph, device):
@@ -101,14 +90,14 @@ def measure(inference, facts, log, arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--elements", type=float, nargs="+", default=ELEMENTS)
+    parser.add_argument("--sides", type=int, nargs="+", default=SIDES)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--seconds", type=float, default=2, help="for each timing")
     parser.add_argument("--output", type=Path, default=Path("results/graphs.csv"))
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     rows = []
-    for inference, facts in map(lattice_of, arguments.elements):
+    for inference, facts in map(lattice, arguments.sides):
         for log in (False, True):
             rows.append(measure(inference, facts, log, arguments))
             print(rows[-1], flush=True)

@@ -12,8 +12,6 @@ from scproblog.errors import InputError, LimitError
 from scproblog.events import Finished, Stage, ignore
 from scproblog.lifted.counting.cells import OrderMattersError
 from scproblog.lifted.counting.effort import TooLargeError
-from scproblog.lifted.decisions.search import CountSearch
-from scproblog.lifted.decisions.space import Space
 from scproblog.lifted.outline import NotLiftedError, Outline
 from scproblog.lifted.programs.chances import Chances
 from scproblog.lifted.programs.evaluation import Evaluation, described
@@ -34,7 +32,7 @@ def _declining(outline: Outline, context: Context) -> Iterator[Context]:
     """Turns what only shows while counting into the reason to ground the program after all."""
     context.emit(Stage("count"))
     work = _WORK_IF_SMALL if outline.population.ground_size <= _SMALL_GROUNDING else math.inf
-    share = context.deadline.within(work=work)
+    share, detour = context.deadline.within(work=work), outline.population.detour
     try:
         yield replace(context, deadline=share)
     except OrderMattersError:
@@ -45,7 +43,8 @@ def _declining(outline: Outline, context: Context) -> Iterator[Context]:
         if outline.population.ground_size > _HOPELESS_GROUNDING:
             raise
         if isinstance(error, TooLargeError) or (share.passed and not context.deadline.passed):
-            raise NotLiftedError(error.message.partition(";")[0]) from None
+            cause = error.message.partition(";")[0]
+            raise NotLiftedError(" and ".join(filter(None, [detour, cause]))) from None
         raise
 
 
@@ -103,6 +102,9 @@ def solve_every_budget(outline: Outline, most: int, context: Context) -> list[Ou
 
 
 def _best(outline: Outline, context: Context, start: Bools | None = None) -> Outcome:
+    from scproblog.lifted.decisions.search import CountSearch
+    from scproblog.lifted.decisions.space import Space
+
     options, sign = context.options, 1 if outline.maximize else -1
     patient = options.exact or options.time_limit is not None
     deadline = context.deadline.within(work=math.inf if patient else _MOST_WORK)

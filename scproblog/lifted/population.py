@@ -70,7 +70,8 @@ class Population:
 
     `decisions` are those of each group's members and, last, those that are made once for all.
     `for_each` gives the group of each constraint that holds of its members one by one.
-    `ground_size` is about how many rules grounding would make.
+    `ground_size` is about how many rules grounding would make. `order_obstacle` names a clause
+    that orders individuals, and `detour` one for whose sake a sort is grounded, if there are any.
     """
 
     sizes: Sequence[int]
@@ -80,6 +81,7 @@ class Population:
     for_each: Mapping[str, int]
     ground_size: float
     order_obstacle: str
+    detour: str
 
     def locate(self, nodes: Ints) -> tuple[Ints, Ints]:
         """The family of each node, which is -1 for TRUE, and its place there."""

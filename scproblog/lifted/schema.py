@@ -115,6 +115,9 @@ class Total(NamedTuple):
     allowed: Range
     offsets: tuple[int, int] = (0, 0)
 
+    def allowed_among(self, size: int) -> Range:
+        return self.allowed.shifted(self.offsets[0] * size + self.offsets[1] * size**2)
+
 
 class Group(NamedTuple):
     """Interchangeable individuals.

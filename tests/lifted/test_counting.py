@@ -7,10 +7,9 @@ from fractions import Fraction
 from pathlib import Path
 
 import pytest
-from support.theories import RandomTheory, in_process
+from support.theories import RandomTheory, as_if_large, in_process
 
 from scproblog import InputError, LimitError
-from scproblog.lifted.counting import bulk, methods
 from scproblog.lifted.theories import Theory
 
 FILES = Path(__file__).parent / "files"
@@ -42,10 +41,8 @@ def test_the_reference_counts(row):
 
 @pytest.mark.parametrize("seed", range(140))
 def test_random_theories_against_all_worlds(seed, monkeypatch):
-    if seed % 3:  # take the ways of large domains: floats, blocks and matrix products
-        monkeypatch.setattr(methods, "_FEW_TERMS", 0)
-        monkeypatch.setattr(methods, "_WORTH_FOCUSING", 0 if seed % 12 == 1 else 1e9)
-        monkeypatch.setattr(bulk, "suits", lambda join: bool(join.parts))
+    if seed % 3:
+        as_if_large(monkeypatch, seed)
     sample = RandomTheory(random.Random(seed), (1, 2, 2, 3, 3, 3, 4)[seed % 7])
     theory, (has_model, whole, parts) = sample.theory(), sample.enumerated()
     if not has_model:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.signal import convolve2d
 from scipy.stats import binom
 from support.populations import grounded
 from support.theories import in_process
@@ -238,3 +239,35 @@ def test_a_small_program_loads_nothing_for_counting():
     path = FILES.parents[2] / "problems" / "marketing.pl"
     loaded = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)
     assert loaded.stdout.split() == ["scproblog.lifted", "scproblog.lifted.outline"]
+
+
+@pytest.mark.parametrize("chance", [1e-3, 1e-25])
+def test_many_groups_of_which_only_the_total_of_carriers_matters(chance, here):
+    sizes, rates = (40, 30, 50, 20), (0.02, 0.1, 0.05, 0.3)
+    ends = list(itertools.accumulate(sizes, initial=0))
+    text = "".join(f"band({ends[g] + 1}, {ends[g + 1]}, {rates[g]}, 0.{g}).\n" for g in range(4))
+    text += f"""R::immune(P) :- band(L, H, _, R), between(L, H, P).
+        R::carrier(P) :- band(L, H, R, _), between(L, H, P), \\+immune(P).
+        person(P) :- band(L, H, _, _), between(L, H, P).
+        {chance}::outbreak :- carrier(P), person(Q), \\+carrier(Q), \\+immune(Q)."""
+    immune = np.arange(4) / 10
+    carrying, exposed = (1 - immune) * rates, (1 - immune) * (1 - np.array(rates))
+    both = np.ones((1, 1))  # the probabilities of so many carriers and so many exposed
+    for group, size in enumerate(sizes):
+        for _ in range(size):
+            both = convolve2d(both, [[immune[group], exposed[group]], [carrying[group], 0]])
+    expected = (both * -np.expm1(np.multiply(*np.indices(both.shape)) * math.log1p(-chance))).sum()
+    found = infer(Model.from_string(text), queries=["outbreak"])
+    assert found["outbreak"] == pytest.approx(expected, 1e-11, 0)
+
+
+def test_a_sum_is_never_taken_over_the_stand_ins(here):
+    found = infer(epidemic(20, 0.1, "many :- #sum { sick(P) :- person(P). } >= 3. query(many)."))
+    assert found["many"] == pytest.approx(binom.sf(2, 20, 0.02))
+
+
+def test_ground_rules_on_many_individuals_make_one_group(here):
+    guests = "0.3::party.\n" + "".join(f"0.5::sick({k}) :- party.\n" for k in range(2, 42))
+    found = infer(epidemic(1000, 0.01, guests + "query(catches(1))."))
+    spared = 0.9998**959 * (0.7 * 0.9998**40 + 0.3 * (1 - 0.51 * 0.01) ** 40)
+    assert found["catches(1)"] == pytest.approx(0.98 * (1 - spared), 1e-12)

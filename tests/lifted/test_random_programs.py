@@ -5,10 +5,10 @@ import random
 import numpy as np
 import pytest
 from support.populations import RandomProgram, grounded, lift_anything
+from support.theories import as_if_large
 from support.worlds import Oracle
 
 from scproblog import InputError, Model, infer
-from scproblog.lifted.counting import methods
 from scproblog.program.ground import COIN
 
 
@@ -20,7 +20,7 @@ def _lift(monkeypatch):
 @pytest.mark.parametrize("seed", range(70))
 def test_probabilities(seed, monkeypatch):
     if seed % 2:
-        monkeypatch.setattr(methods, "_FEW_TERMS", 0)
+        as_if_large(monkeypatch, seed)
     program = RandomProgram(random.Random(seed))
     question = {"queries": [program.instance(wild=0.4)], "exact": True}
     question["evidence"] = {program.instance(): bool(seed % 8)} if seed % 4 == 0 else {}

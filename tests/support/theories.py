@@ -8,6 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from scproblog.context import Context
+from scproblog.lifted.counting import bulk, choosing, methods
 from scproblog.lifted.theories import Theory
 from scproblog.runtime.runner import Runner
 
@@ -40,6 +41,15 @@ def in_process(monkeypatch):
         return request.run(Context(self.options, self.deadline))
 
     monkeypatch.setattr(Runner, "ask", ask)
+
+
+def as_if_large(monkeypatch, seed):
+    """Take the ways of large domains: floats, blocks and matrix products, and at times peaks."""
+    monkeypatch.setattr(methods, "FEW_TERMS", 0)
+    monkeypatch.setattr(choosing, "FEW_TERMS", 0)
+    monkeypatch.setattr(bulk, "suits", lambda join: bool(join.parts))
+    if seed % 12 == 1:
+        monkeypatch.setattr(choosing, "_WORTH_FOCUSING", 0)
 
 
 class RandomTheory:

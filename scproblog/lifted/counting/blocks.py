@@ -108,8 +108,15 @@ class ClosedForm:
         spans = (np.prod([len(demand.values) for demand in cell.demands]) for cell in self.cells)
         return int(sum(span**2 for span in spans) * len(set(self.factors)))
 
+    def of_cells(self, kept: list[bool]) -> "ClosedForm":
+        factors = [tuple(itertools.compress(each, kept)) for each in self.factors]
+        return ClosedForm(self.place, list(itertools.compress(self.cells, kept)), factors)
+
     def weigh(self, counts: dict[int, Ints], numbers: Arithmetic[V]) -> V:
         """The weight of all its individuals, given the counts of one block of each class."""
+        return self.each(counts, numbers) ** counts[self.place]
+
+    def each(self, counts: dict[int, Ints], numbers: Arithmetic[V]) -> V:
         size = counts[self.place]
         terms: list[V] = []
         for index, cell in enumerate(self.cells):
@@ -127,7 +134,7 @@ class ClosedForm:
                 for amounts, value in by_amounts.items()
                 if all(demand.at(k) for demand, k in zip(cell.demands, amounts, strict=True))
             ]
-        return sum(terms[1:], terms[0]) ** size if terms else numbers.powers((), size)
+        return sum(terms[1:], terms[0]) if terms else numbers.powers((), np.ones_like(size))
 
 
 def _added(one: Amounts, other: Amounts, cell: Cell) -> Amounts | None:

@@ -71,7 +71,8 @@ class Cell:
 class CellGraph:
     """`links[between[a][b]]` is the weight of a pair of the cells a and b.
 
-    `masses` bound the weight of one individual of each group, where they have strata.
+    `masses` bound the weight of one individual of each group, where they have strata. The last two
+    fields remember how its cells were put into blocks, and its groups into pools.
     """
 
     cells: list[Cell]
@@ -81,6 +82,7 @@ class CellGraph:
     on_pairs: tuple[Total, ...]
     masses: list[fmpq]
     partitions: dict[tuple[int, ...], list[list[list[int]]]] = field(default_factory=dict)
+    pools: dict[tuple[int, ...], "CellGraph"] = field(default_factory=dict)
 
     def link(self, first: int, second: int) -> Link:
         return self.links[self.between[first][second]]
@@ -88,7 +90,7 @@ class CellGraph:
     def regrouped(self, numbers: list[int]) -> "CellGraph":
         """With other numbers for its groups, and without what is known of their strata."""
         cells = [replace(c, group=numbers[c.group], strata=frozenset()) for c in self.cells]
-        return replace(self, cells=cells, masses=[], partitions={})
+        return replace(self, cells=cells, masses=[], partitions={}, pools={})
 
 
 def summed(terms: Iterable[tuple[Key, fmpq]]) -> dict[Key, fmpq]:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from flint import arb, ctx, fmpz
 
 from scproblog.lifted.counting.branches import Compiler
+from scproblog.lifted.counting.choosing import choose, focused
 from scproblog.lifted.counting.effort import Effort
-from scproblog.lifted.counting.methods import FLOATS, LEAST_BITS, Method, choose, focused
+from scproblog.lifted.counting.methods import FLOATS, LEAST_BITS, Method
 from scproblog.lifted.schema import Factors, Schema
 
 # The relative error that a count is proved to be within. The true error is usually far less.

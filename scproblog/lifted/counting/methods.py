@@ -1,8 +1,7 @@
-"""The cheapest way to count one cell graph at given sizes, and what it is predicted to cost."""
+"""One way to count a cell graph at given sizes, and what it is predicted to cost."""
 
 import math
-from bisect import bisect_left
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -17,21 +16,18 @@ from scproblog.lifted.counting.balls import (
     constant,
     number,
 )
-from scproblog.lifted.counting.blocks import ClosedForm, Partition, partitions, split
-from scproblog.lifted.counting.cells import CellGraph, Weight
+from scproblog.lifted.counting.blocks import ClosedForm
+from scproblog.lifted.counting.cells import CellGraph
 from scproblog.lifted.counting.effort import Effort
-from scproblog.lifted.counting.peaks import peaks
 from scproblog.lifted.counting.peeling import Peeling, type_of
-from scproblog.lifted.counting.plans import Census, Join, Leaf, plan
+from scproblog.lifted.counting.plans import Census, Join
+from scproblog.lifted.counting.pools import Pool
 from scproblog.lifted.counting.tables import Tabulation
-from scproblog.lifted.schema import Range, Total
 
 FLOATS = 0  # the precision that stands for scaled floats
 LEAST_BITS = 128
 # Up to so many terms, neither floats nor a search for blocks repay their overhead.
-_FEW_TERMS = 400
-# The work from which a census is searched for its peaks, and what that search may take.
-_WORTH_FOCUSING, _LEAST_FOCUSING, _MOST_FOCUSING = 3e5, 5e4, 8e5
+FEW_TERMS = 400
 _FLOAT_WORK, _BALL_WORK = 0.5, 2.0
 
 
@@ -45,7 +41,7 @@ class Method:
     graph: CellGraph
     census: Census
     join: Join | None
-    closed_forms: Sequence[ClosedForm] = ()
+    closed_forms: Sequence[ClosedForm | Pool] = ()
     peels: bool = False
     neglected: arb = field(default_factory=arb)
 
@@ -114,7 +110,7 @@ class Method:
 
     def _in_floats(self, bits: int) -> bool:
         plain = not self.peels and not self.graph.on_pairs
-        return bits == FLOATS and plain and self.terms > _FEW_TERMS
+        return bits == FLOATS and plain and self.terms > FEW_TERMS
 
     def _is_bulk(self, bits: int) -> bool:
         positive = all(number(weight) >= 0 for weight in self.census.weights)
@@ -145,7 +141,7 @@ class Method:
             each = max((a[index] for cell in graph.cells for a, _ in cell.weight), default=0)
             pair = max((a[index] for k in graph.links for *_, w in k for a, _ in w), default=0)
             spans.append(each * size + pair * math.comb(size, 2) + 1)
-            needed.append(int(max(min(spans[-1], _allowed(total, size).hull[1] + 1), 1)))
+            needed.append(int(max(min(spans[-1], total.allowed_among(size).hull[1] + 1), 1)))
         # Only the most significant variable can be cut short.
         order = sorted(range(len(spans)), key=lambda index: spans[index] / needed[index])
         strides, length = [0] * len(spans), 1
@@ -161,139 +157,8 @@ class Method:
         strides = self._series[0]
         for index in sorted(range(len(strides)), key=lambda index: -strides[index]):
             amount, rest = np.divmod(rest, strides[index])
-            kept &= _allowed(self.graph.on_pairs[index], sum(self.census.sizes)).holds(amount)
+            kept &= self.graph.on_pairs[index].allowed_among(sum(self.census.sizes)).holds(amount)
         return sum((terms[place] for place in np.flatnonzero(kept)), arb(0))
-
-
-def choose(graph: CellGraph, sizes: Sequence[int], tail: float) -> Method:
-    """Counts whose probability is below 2 to the power of -`tail` may be neglected."""
-    singles = [[cell] for cell in range(len(graph.cells))]
-    is_open = any(cell.is_open for cell in graph.cells)
-    options = [] if is_open else [by_blocks(graph, singles, sizes, tail)]
-    if is_open or options[0].terms > _FEW_TERMS:
-        large = [group for group, size in enumerate(sizes) if size > 2 or is_open]
-        order = tuple(sorted(large, key=lambda group: -sizes[group]))
-        options += [by_blocks(graph, each, sizes, tail) for each in partitions(graph, order)]
-    if options:
-        return min(options, key=lambda method: method.work(FLOATS))
-    leaves = [
-        Leaf(cell.group, cell.weight, cell.amounts, type_of(graph, place))
-        for place, cell in enumerate(graph.cells)
-    ]
-    census = _census(graph, leaves, [[constant(1)] * len(leaves)] * len(leaves), sizes)
-    return Method(graph, census, plan(census), peels=True)
-
-
-def focused(method: Method, tail: float, effort: Effort) -> list[Method]:
-    """A large census that is only added up, cut down to its peaks."""
-    plain = not (method.closed_forms or method.peels or method.graph.on_pairs)
-    if (
-        not plain
-        or method.join is None
-        or tail == math.inf
-        or method.work(FLOATS) < _WORTH_FOCUSING
-    ):
-        return [method]
-    work = min(method.work(FLOATS) / 10, _MOST_FOCUSING) + _LEAST_FOCUSING
-    parts, neglected = peaks(method.census, tail, effort.deadline, work)
-    methods = [Method(method.graph, part, plan(part)) for part in parts]
-    if sum(each.terms for each in methods) >= method.terms:
-        return [method]
-    return [*methods, replace(method, join=None, neglected=method.neglected + neglected)]
-
-
-def by_blocks(
-    graph: CellGraph,
-    blocks: Partition,
-    sizes: Sequence[int],
-    tail: float,
-    watched: Sequence[int] = (),
-) -> Method:
-    """The finished table also tells apart what the `watched` cells can."""
-    cells = graph.cells
-    wide = [at for at, block in enumerate(blocks) if len(block) > 1 or cells[block[0]].is_open]
-    links = [
-        [link[0][2] if (link := graph.link(one[0], two[0])) else () for two in blocks]
-        for one in blocks
-    ]
-    forms = []
-    for place in wide:
-        splits = [each for other in blocks if (each := split(graph, blocks[place], other))]
-        for other, each in enumerate(splits):
-            links[place][other] = links[other][place] = each.common
-        if sizes[cells[blocks[place][0]].group]:
-            members = [cells[at] for at in blocks[place]]
-            forms.append(ClosedForm(place, members, [each.own for each in splits]))
-    leaves = []
-    for place, (first, *_) in enumerate(blocks):
-        view: Hashable = (
-            place if place in wide else None,
-            *(form.factors[place] for form in forms),
-            *(graph.between[first][other] for other in watched),
-        )
-        weight = constant(1) if place in wide else cells[first].weight
-        leaves.append(Leaf(cells[first].group, weight, cells[first].amounts, view))
-    numbered: dict[Hashable, int] = {}  # fractions are slow to hash
-    leaves = [leaf._replace(view=numbered.setdefault(leaf.view, len(numbered))) for leaf in leaves]
-    neglected = _narrow(graph, blocks, leaves, sizes, tail)
-    census = _census(graph, leaves, links, sizes)
-    return Method(graph, census, plan(census), forms, neglected=neglected)
-
-
-def _census(
-    graph: CellGraph, leaves: list[Leaf], links: list[list[Weight]], sizes: Sequence[int]
-) -> Census:
-    numbers: dict[Weight, int] = {}
-    known: dict[int, int] = {}
-    for row in links:
-        for weight in row:
-            if id(weight) not in known:
-                known[id(weight)] = numbers.setdefault(weight, len(numbers))
-    between = [[known[id(weight)] for weight in row] for row in links]
-    allowed = [_allowed(total, sum(sizes)) for total in graph.on_individuals]
-    return Census(leaves, between, list(numbers), sizes, allowed)
-
-
-def _allowed(total: Total, size: int) -> Range:
-    return total.allowed.shifted(total.offsets[0] * size + total.offsets[1] * size**2)
-
-
-def _narrow(
-    graph: CellGraph, blocks: Partition, leaves: list[Leaf], sizes: Sequence[int], tail: float
-) -> arb:
-    """Limit the leaves whose counts are binomial to likely ones, and bound what that neglects."""
-    cuts = 0
-    for group, size in enumerate(sizes):
-        strata = {
-            place: frozenset().union(*(graph.cells[cell].strata for cell in block))
-            for place, block in enumerate(blocks)
-            if leaves[place].group == group
-        }
-        listed = [stratum for each in strata.values() for stratum in each]
-        if len(strata) < 2 or not listed or len(listed) > len(set(listed)) or tail == math.inf:
-            continue
-        for place, each in strata.items():
-            share = sum(stratum.mass for stratum in each) / graph.masses[group]
-            most = _most_likely(size, float(share), tail)
-            fewest = size - _most_likely(size, float(1 - share), tail)
-            leaves[place] = leaves[place]._replace(fewest=fewest, most=most)
-            cuts += (most < size) + (fewest > 0)
-    masses = (arb(mass) ** size for mass, size in zip(graph.masses, sizes, strict=True))
-    return math.prod(masses, start=cuts * arb(2) ** -tail) if cuts else arb(0)
-
-
-def _most_likely(size: int, share: float, tail: float) -> int:
-    """A count that a binomial exceeds with a probability below 2 to the -`tail`, by Chernoff."""
-    if share > 1 - 1e-9:
-        return size
-    share = max(share, 1e-300)
-
-    def is_unlikely(count: int) -> bool:
-        rest = (size - count) * math.log((size - count) / (size - size * share) or 1)
-        return count * math.log(count / (size * share)) + rest > tail * math.log(2) + 1
-
-    first = int(size * share) + 1
-    return first + bisect_left(range(first, size + 1), True, key=is_unlikely) - 1
 
 
 def _odd_bits(value: int) -> float:

@@ -16,7 +16,7 @@ from scproblog.arrays import Floats
 from scproblog.clock import Deadline
 from scproblog.lifted.counting.balls import ArbBalls, Balls, constant
 from scproblog.lifted.counting.branches import Branch
-from scproblog.lifted.counting.methods import by_blocks
+from scproblog.lifted.counting.choosing import by_blocks
 from scproblog.lifted.counting.tables import Tabulation
 from scproblog.lifted.decisions.affine import Affine
 

@@ -13,7 +13,8 @@ from scproblog.lifted.outline import NotLiftedError, Outline
 from scproblog.lifted.population import Decision, Family, Population, choice_of
 from scproblog.lifted.schema import MOST_INDIVIDUALS
 from scproblog.lifted.symmetry.individuals import Members
-from scproblog.lifted.symmetry.miniature import MARK, STAND_IN
+from scproblog.lifted.symmetry.miniature import MARK, STAND_IN, Miniature
+from scproblog.lifted.symmetry.survey import Survey
 from scproblog.lifted.symmetry.translation import (
     StandIns,
     Translation,
@@ -48,9 +49,8 @@ class Enlargement:
         self._decisions: list[list[Decision]] = [[] for _ in range(len(groups) + 1)]
         self._each: dict[str, int] = {}
 
-    def grounding(
-        self, pins: Mapping[str, Mapping[int, int]], ground_size: float, order_obstacle: str
-    ) -> Grounding:
+    def grounding(self, miniature: Miniature, survey: Survey) -> Grounding:
+        pins = miniature.pins
         small, builder = self._small.problem, self._choices()
         first_sum = self._next
         objective = self._sum(small.objective)
@@ -71,8 +71,9 @@ class Enlargement:
             self._decisions,
             list(self._families.values()),
             self._each,
-            ground_size,
-            order_obstacle,
+            survey.ground_size,
+            miniature.order_obstacle,
+            survey.detour,
         )
         outline = Outline(
             self._with_decisions(builder),

@@ -82,6 +82,10 @@ class Miniature:
         self.pins: dict[str, dict[int, int]] = {text: {} for text in requests}
         self.requests = {text: self._request(text, element) for text, element in requests.items()}
 
+    @property
+    def order_obstacle(self) -> str:
+        return self.order.obstacle("orders individuals") if self.order else ""
+
     def _statement(self, statement: Statement) -> Statement | None:
         if statement.is_fact:
             return self._general(statement)
@@ -107,18 +111,19 @@ class Miniature:
     def _general(self, fact: Statement) -> Statement | None:
         """A rule for all of whom the same is stated, the first time that it is of anyone."""
         found: dict[Individual, Term] = {}
-        atoms = tuple(
-            self._replaced(
-                atom, lambda each: found.setdefault(each, _VARIABLES[min(len(found), 2)])
-            )
-            for atom in fact.atoms
-        )
+
+        def variable_for(individual: Individual) -> Term:
+            return found.setdefault(individual, _VARIABLES[min(len(found), 2)])
+
+        atoms = tuple(self._replaced(atom, variable_for) for atom in fact.atoms)
+        body = [] if fact.body is TRUE_GOAL else [self._replaced(fact.body, variable_for)]
         if not found:
             return fact
         if len(found) > 2:
             raise NotLiftedError("")
         shape: Hashable = (
             self._coarse.get(atoms[0].signature, tuple)(atoms),
+            *body,
             fact.numbers,
             fact.role,
         )
@@ -134,7 +139,7 @@ class Miniature:
             members = self._sets[shape, place].members
             assert isinstance(members, list)
             members.append(code)
-        return fact._replace(atoms=atoms, body=conjunction(guards)) if is_new else None
+        return fact._replace(atoms=atoms, body=conjunction(guards + body)) if is_new else None
 
     def _new_predicate(self) -> str:
         if len(self._sets) > _MOST_SETS:
@@ -237,13 +242,12 @@ class Miniature:
                     is_call = call.args[1].is_var() and call not in rule.atoms
                     renamed = [substitute(user, {value: _VARIABLES[2]}) for user in users]
                     tests[call.signature] = known + renamed if only_tested and is_call else None
-        asked = {
-            goal.signature
-            for f in self._survey.facts
-            if f.role != CLAUSE
-            for goal in goals_in(*f.atoms)
-        }
-        asked.update(goal.signature for f in self._survey.requests for goal in goals_in(*f.atoms))
+        stated = (
+            goal
+            for fact in self._survey.facts + self._survey.requests
+            for goal in goals_in(fact.body, *fact.atoms * (fact.role != CLAUSE))
+        )
+        asked = {goal.signature for goal in stated}
         return {
             signature: _Outcomes(tuple(each))
             for signature, each in tests.items()

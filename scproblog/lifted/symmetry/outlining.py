@@ -29,7 +29,7 @@ def outlined(program: Specification, survey: Survey, requests: Mapping[str, Elem
     """A grounding whose problem is an `Outline`, or else a `NotLiftedError`."""
     try:
         miniature = Miniature(program, survey, requests)
-        if obstacle := survey.obstacle or _beyond_counting(program):
+        if obstacle := _beyond_counting(program, survey) or survey.obstacle:
             raise NotLiftedError(obstacle)
         return _enlarged(miniature, survey)
     except OutsideFragmentError as error:
@@ -39,7 +39,10 @@ def outlined(program: Specification, survey: Survey, requests: Mapping[str, Elem
         raise NotLiftedError("") from None
 
 
-def _beyond_counting(program: Specification) -> str:
+def _beyond_counting(program: Specification, survey: Survey) -> str:
+    for statement in survey.rules + survey.facts if program.is_extended else ():
+        if "#sum" in statement.span.text:
+            return statement.obstacle("has a #sum")
     blocks: list[Objective | Limit] = [*program.objectives, *program.limits]
     for block in blocks:
         if block.criterion:
@@ -52,7 +55,7 @@ def _enlarged(miniature: Miniature, survey: Survey) -> Grounding:
     small, builder = miniature.program, ProgramBuilder()
     draws = _Draws(builder, small)
     engine = TablingEngine(Store(small, CallGraph(small.clauses)), builder, draws)
-    order = miniature.order.obstacle("orders individuals") if miniature.order else ""
+    order = miniature.order_obstacle
     try:
         assembly = _Assembly(small, miniature.requests, engine, builder, draws)
         settled, written = assembly.without_aliases(builder.build(), draws)
@@ -82,7 +85,7 @@ def _enlarged(miniature: Miniature, survey: Survey) -> Grounding:
     translation = Translation(written, engine.atoms(), draws.coins, recursion)
     grounding = replace(grounding, problem=replace(grounding.problem, program=settled.program))
     whole = Enlargement(grounding, translation, miniature.groups, assembly.occurrences)
-    return whole.grounding(miniature.pins, survey.ground_size, order)
+    return whole.grounding(miniature, survey)
 
 
 class _Draws(Draws):

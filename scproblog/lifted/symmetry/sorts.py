@@ -74,12 +74,12 @@ def populations(
     sizes: Mapping[Sort, int],
     uncertain: Set[Sort],
     unlisted: Sequence[tuple[Statement, str]],
-) -> tuple[set[Sort], str]:
-    """The sorts to count, and what stands in the way if those are not all that they must be.
+) -> tuple[set[Sort], str, str]:
+    """The sorts to count, what stands in the way of that, and why a further sort is not among them.
 
     `unlisted` are the variables whose values cannot be known in advance.
     """
-    chosen = set(sizes)
+    chosen, detour = set(sizes), ""
     while chosen:
         faults = (fault for rule in sorts.rules for fault in _faults(sorts, rule, chosen))
         late = [
@@ -92,12 +92,15 @@ def populations(
         rule, names, cause = fault
         least = min((sorts.of(rule, name) for name in names), key=sizes.__getitem__, default=None)
         is_largest = least is None or sizes[least] == max(map(sizes.__getitem__, chosen))
-        if is_largest or (least in uncertain and sizes[least] > _MOST_GROUNDED):
-            return chosen, rule.obstacle(cause)
+        if (is_largest and (least is None or least in uncertain or len(chosen) == 1)) or (
+            least in uncertain and sizes[least] > _MOST_GROUNDED
+        ):
+            return chosen, rule.obstacle(cause), detour
         chosen.remove(least)
+        detour = detour or rule.obstacle(cause)
     if not chosen:
         raise NotLiftedError("")
-    return chosen, ""
+    return chosen, "", detour
 
 
 def ground_size(sorts: Sorts, sizes: Mapping[Sort, int]) -> float:

@@ -33,8 +33,15 @@ class Statement(NamedTuple):
 
     @property
     def is_fact(self) -> bool:
-        terms = (*self.atoms, *self.numbers)
-        return self.body is TRUE_GOAL is self.given and all(term.ground for term in terms)
+        """Whether it has no variables. A rule counts if it is about two constants at most."""
+        if self.given is not TRUE_GOAL or not all(t.ground for t in self.atoms + self.numbers):
+            return False
+        if self.body is TRUE_GOAL:
+            return True
+        is_decision = any(label.functor == "?" for label in self.numbers)
+        constants = {term for goal in goals_in(*self.atoms, self.body) for term in goal.args}
+        is_simple = len(constants) <= 2 and not any(term.args for term in constants)
+        return self.role == CLAUSE and self.body.ground and is_simple and not is_decision
 
     def obstacle(self, cause: str) -> str:
         return blame(self.span, cause)
@@ -137,6 +144,6 @@ def _clause(clause: Clause, change: Change) -> Clause | None:
         if annotation.body is not clause.body:  # the clause's body goes on to count out a number
             body = after.body.args[0]
         if before.is_fact:
-            names = variables(*after.atoms)
+            names = variables(*after.atoms, after.body)
         annotation = replace(annotation, heads=after.atoms, body=body, variables=names)
     return Clause(after.atoms, after.body, clause.span, annotation)

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from scproblog.language.blocks import Element
 from scproblog.language.predicates import CallGraph
-from scproblog.language.specification import Specification
+from scproblog.language.specification import ASKING, Specification
 from scproblog.language.terms import TRUE_GOAL, Term
 from scproblog.lifted.outline import NotLiftedError
 from scproblog.lifted.symmetry.builtins import Builtins, Extension, UnknownExtensionError, generated
@@ -34,8 +34,8 @@ class Survey:
     ----------
     clauses, rules, facts
         The clauses that matter, and the statements with variables or a body, and without.
-    chosen, obstacle
-        The sorts to count, and what stands in the way of that, if anything.
+    chosen, obstacle, detour
+        The sorts to count, what stands in the way of that, and why a further one is grounded.
     domains, named
         The individuals of each sort, and those that rules have as constants.
     extensions
@@ -57,6 +57,10 @@ class Survey:
             *(c.heads[0] for c in decisions),
         ]
         used = called_by(dict.fromkeys(roots), predicates)
+        if program.comparisons.continuous or any(
+            "#sum" in c.span.text for c in program.clauses if program.is_extended
+        ):
+            used = predicates.keys() - ASKING  # comparisons hide what they call
         self.clauses = [c for c in program.clauses if any(h.signature in used for h in c.heads)]
         is_plain = [c.body is TRUE_GOAL and c.heads[0].ground for c in self.clauses]
         statements = [
@@ -94,7 +98,7 @@ class Survey:
                 del sizes[min(reversed(pair), key=sizes.__getitem__)]
         if ground_size(sorts, sizes) < LEAST_GROUNDING:
             raise NotLiftedError("")
-        self.chosen, self.obstacle = populations(sorts, sizes, uncertain, unlisted)
+        self.chosen, self.obstacle, self.detour = populations(sorts, sizes, uncertain, unlisted)
         self.ground_size = ground_size(sorts, {sort: sizes[sort] for sort in self.chosen})
         if self.ground_size < LEAST_GROUNDING:
             raise NotLiftedError("")

@@ -20,7 +20,7 @@ from scproblog.program.sums import expand_sums
 
 # Shares of a round's budget.
 FIRST, VERY_LIKELY, LIKELY, UNLIKELY, VERY_UNLIKELY = 100.0, 64.0, 4.0, 1 / 4, 1 / 16
-# Tables are likely where short rules have enough coins, and at least one for every two atoms.
+# A table's row is a short rule with a coin of its own. Tables are likely if a rule in four is one.
 LONGEST_ROW, FEWEST_ROWS, LONG_CHAIN = 30, 30, 2_000
 # For each unit of a goal's size: the least work that tables take, and enough for narrow ones.
 LEAST_TABLE_WORK, AMPLE_TABLE_WORK = 10, 100
@@ -77,12 +77,14 @@ def _may_be_network(goal: Goal) -> bool:
 def _share_of_tables(goal: Goal) -> float:
     """In a long chain of small tables, an ordered diagram is quicker if it works at all."""
     program, lengths = goal.program, np.diff(goal.program.rule_start)
-    rows = goal.needed[program.rule_head] & (lengths > 1) & (lengths <= LONGEST_ROW)
-    read = np.unique(np.abs(program.rule_body[np.repeat(rows, lengths)]))
-    coins, atoms = (np.count_nonzero(program.kind[read] == kind) for kind in (COIN, ATOM))
-    if coins < FEWEST_ROWS or 2 * coins < atoms:
+    needed = goal.needed[program.rule_head]
+    conditional = np.repeat(needed & (lengths > 1) & (lengths <= LONGEST_ROW), lengths)
+    read, uses = np.unique(np.abs(program.rule_body[conditional]), return_counts=True)
+    rows = np.count_nonzero((program.kind[read] == COIN) & (uses == 1))
+    if rows < FEWEST_ROWS or 4 * rows < needed.sum():
         return UNLIKELY
-    return 1 if atoms > LONG_CHAIN and coins < 3 * atoms else LIKELY
+    atoms = np.count_nonzero(program.kind[read] == ATOM)
+    return 1 if atoms > LONG_CHAIN and rows < 3 * atoms else LIKELY
 
 
 class _TablesAttempt(Attempt):

@@ -21,14 +21,17 @@ class Attempt(ABC):
 
     Attributes
     ----------
-    share
-        Of each round's budget. The attempt with the largest goes first.
     patience
         The further work that all the others deserve, going by why this one has failed.
     """
 
     def __init__(self, share: float) -> None:
-        self.share, self.patience = share, math.inf
+        self._share, self.patience = share, math.inf
+
+    @property
+    def share(self) -> float:
+        """Of each round's budget. The attempt with the largest goes first."""
+        return self._share
 
     @abstractmethod
     def run(self, deadline: Deadline, work: float) -> Diagram | None:
@@ -44,12 +47,12 @@ def first_to_finish(attempts: Sequence[Attempt], work: float, deadline: Deadline
     shared = deadline
     while (left := [each for each in attempts if each not in failures]) and not shared.passed:
         for attempt in sorted(left, key=lambda each: -each.share):
-            spare = shared.work_left
+            spare, before = shared.work_left, shared.spent
             budget = min(spare, work * attempt.share if left[1:] else math.inf)
             try:
                 if budget > 0 and (diagram := attempt.run(shared, budget)):
                     return diagram
-                if budget == spare:
+                if budget == spare and shared.spent == before:  # it waits for more than there is
                     raise UnsuitedError("compiling took too much work")
             except LimitError as error:
                 failures[attempt] = type(error)(error.message)  # a traceback holds much memory

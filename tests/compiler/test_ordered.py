@@ -26,8 +26,7 @@ from scproblog.program.problem import Problem, WeightedSum
 def in_order(program, literals, rule, layout=Layout.ORDERED, work=1e6, indicators=()):
     """The diagram, and how many runs of that much work it took."""
     goal = Goal(program, [(each,) for each in literals], indicators, layout, True, False)
-    rivals = _Rivals(goal, 1)
-    rivals.attempts = [attempt := _OrderedAttempt(rivals, rule, 1)]
+    attempt = _OrderedAttempt(_Rivals(goal), rule, 1)
     for runs in range(1, 100):
         if diagram := attempt.run(Deadline(), work * runs**3):
             return diagram, runs

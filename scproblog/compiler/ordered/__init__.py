@@ -16,7 +16,7 @@ from scproblog.compiler.ordered.folding import fold_decisions
 from scproblog.compiler.ordered.modules import find_modules
 from scproblog.compiler.ordered.orders import TOP, Order, Orders, Rule
 from scproblog.compiler.ordered.reading import read_graph
-from scproblog.compiler.trying import Attempt, UnsuitedError
+from scproblog.compiler.trying import GROWTH, Attempt, UnsuitedError
 
 if TYPE_CHECKING:
     from scproblog.compiler.ordered.build import Bdds
@@ -27,6 +27,7 @@ READING_WORK, ORDERING_WORK = 10, 2
 CAPACITY = 10
 # Without recursion a sweep is seldom needed, so it waits for a budget of this size.
 SWEEP_AFTER = 250_000
+# Past this budget, only one order may hold on to its memory between turns.
 KEPT_WORK = 2_000_000
 # What an order is worth at most, beside another that has got further.
 TRAILING = 1 / 4
@@ -40,17 +41,16 @@ def ordered_attempts(goal: Goal, share: float) -> list[Attempt]:
     rules = sorted(Rule, key=lambda rule: goal.has_decisions and rule is Rule.LIGHTEST)
     if goal.is_recursive:
         rules.sort(key=lambda rule: rule is not Rule.SWEEP)
-    rivals = _Rivals(goal, share)
-    rivals.attempts = [_OrderedAttempt(rivals, rule, share) for rule in rules]
-    return list(rivals.attempts)
+    rivals = _Rivals(goal)
+    return [_OrderedAttempt(rivals, rule, share) for rule in rules]
 
 
 class _Rivals:
     """What the attempts in different orders have in common."""
 
-    def __init__(self, goal: Goal, share: float) -> None:
-        self.goal, self._share = goal, share
-        self.attempts: list[_OrderedAttempt] = []
+    def __init__(self, goal: Goal) -> None:
+        self.goal = goal
+        self.steps = dict.fromkeys(Rule, 0)  # how far each has got
         self._tried: list[Order] = []
 
     @cached_property
@@ -70,14 +70,10 @@ class _Rivals:
         self._tried.append(order)
         return order
 
-    def standing(self, attempt: "_OrderedAttempt") -> float:
-        """1 for the order that has got furthest, and for one that has not begun."""
-        most = max(each.steps for each in self.attempts)
-        return TRAILING * attempt.steps / most if 0 < attempt.steps < most else 1
-
-    def share_out(self) -> None:
-        for attempt in self.attempts:
-            attempt.share = self._share * self.standing(attempt)
+    def standing(self, rule: Rule) -> float:
+        """1 for the orders that have got furthest, and for one that has not begun."""
+        steps, most = self.steps[rule], max(self.steps.values())
+        return TRAILING * steps / most if 0 < steps < most else 1
 
 
 class _OrderedAttempt(Attempt):
@@ -86,31 +82,32 @@ class _OrderedAttempt(Attempt):
         self._rivals, self._rule = rivals, rule
         self._order: Order = {}
         self._bdds: Bdds | None = None
-        self.steps = self._spent = 0
+        self._spent = 0
+
+    @property
+    def share(self) -> float:
+        return super().share * self._rivals.standing(self._rule)
 
     def run(self, deadline: Deadline, work: float) -> OrderedDiagram | None:
         from scproblog.compiler.ordered.build import Bdds  # which loads OxiDD
         from scproblog.compiler.ordered.export import export
 
-        rivals = self._rivals
-        if self._rule is Rule.SWEEP and not rivals.goal.is_recursive and work < SWEEP_AFTER:
+        rivals, rule, give_up = self._rivals, self._rule, self._rivals.goal.give_up
+        if rule is Rule.SWEEP and not rivals.goal.is_recursive and work < SWEEP_AFTER:
             return None
-        self._order = self._order or rivals.new_order(self._rule, deadline)
+        self._order = self._order or rivals.new_order(rule, deadline)
         graph, nodes, start = rivals.orders.graph, rivals.orders.bottom_up, deadline.spent
-        if rivals.goal.give_up:
-            work = min(work, max(LEAST_WORK, self._spent))
+        work = min(work, max(LEAST_WORK, READING_WORK * rivals.goal.size, GROWTH * self._spent))
         room = min(CAPACITY * work, deadline.work_left)
-        bdds = self._bdds or Bdds(graph, nodes, self._order, room)
-        self._bdds = None
+        bdds, self._bdds = self._bdds or Bdds(graph, nodes, self._order, room), None
         if (roots := bdds.roots(deadline.within(work=work))) is not None:
             return export(graph, self._order, bdds, roots, deadline)
         self._spent += deadline.spent - start
-        self.steps = max(self.steps, bdds.steps)
-        rivals.share_out()
-        deserved = MOST_WORK * rivals.standing(self) * (bdds.built / len(nodes)) ** 3
-        if rivals.goal.give_up and self._spent > max(LEAST_WORK, deserved):
+        rivals.steps[rule] = max(rivals.steps[rule], bdds.steps)
+        deserved = MOST_WORK * rivals.standing(rule) * (bdds.built / len(nodes)) ** 3
+        if give_up and self._spent > max(LEAST_WORK, deserved):
             raise bdds.too_large()
-        # Only the leader may hold on to much memory between its turns.
-        leads = self is max(rivals.attempts, key=lambda each: each.steps)
-        self._bdds = bdds if not bdds.is_full and (leads or work < KEPT_WORK) else None
+        leads = rule is max(Rule, key=rivals.steps.__getitem__)
+        if not bdds.is_full and (leads or work < KEPT_WORK):
+            self._bdds = bdds
         return None

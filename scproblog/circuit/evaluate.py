@@ -24,9 +24,12 @@ _upward_steps: WeakKeyDictionary[Circuit, list[_Step]] = WeakKeyDictionary()
 _downward_steps: WeakKeyDictionary[Circuit, list[_Step]] = WeakKeyDictionary()
 
 
-def evaluate(circuit: Circuit, inputs: Values, semiring: Semiring = PROBABILITY) -> Values:
-    """The value of every node."""
-    values = np.empty((circuit.node_count, *inputs.shape[1:]), semiring.dtype)
+def evaluate(
+    circuit: Circuit, inputs: Values, semiring: Semiring = PROBABILITY, values: Values | None = None
+) -> Values:
+    """The value of every node, written over the `values` of an earlier call if given."""
+    if values is None:
+        values = np.empty((circuit.node_count, *inputs.shape[1:]), semiring.dtype)
     values[ZERO : ZERO + 1].fill(semiring.zero)
     values[ONE : ONE + 1].fill(semiring.one)
     values[FIRST_INPUT : circuit.first_gate] = inputs

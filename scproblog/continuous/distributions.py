@@ -103,8 +103,8 @@ FAMILIES = {
     ),
     "lognormal": Family(
         "mu, sigma",
-        "the deviation sigma must be above 0",
-        lambda mu, sigma: sigma > 0,
+        "the deviation sigma must be above 0, and mu, a logarithm, from -700 to 700",
+        lambda mu, sigma: sigma > 0 and abs(mu) <= 700,
         lambda rng, size, mu, sigma: rng.lognormal(mu, sigma, size),
         _positive,
         lambda x, upper, mu, sigma: _normal_tail((np.log(x) - mu) / sigma, upper),

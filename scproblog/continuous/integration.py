@@ -183,7 +183,10 @@ class _Cubature:
         tails = distribution.tail(ends, ends > median)
         parents, first = np.nonzero(ends[:, 1:] != ends[:, :-1])
         left, right = ends[parents, first], ends[parents, first + 1]
-        one, other = tails[parents, first], tails[parents, first + 1]
+        # Floats may hold no value with half the probability on either side.
+        above_median = distribution.tail(np.array([median]), np.array([True]))
+        one = np.where(left == median, above_median, tails[parents, first])
+        other = tails[parents, first + 1]
         middle = np.where(np.isinf(right), left + abs(left) + 1, left / 2 + right / 2)
         middle = np.where(np.isinf(left), right - abs(right) - 1, middle)
         return parents, middle, left >= median, np.minimum(one, other), abs(one - other)

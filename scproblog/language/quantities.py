@@ -19,7 +19,7 @@ from scproblog.language.engine import Engine
 from scproblog.language.settling import Settled
 from scproblog.language.source import Span
 from scproblog.language.spelling import spell
-from scproblog.language.terms import Constant, Sum, Term, Var
+from scproblog.language.terms import Constant, Sum, Term, Var, walk
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.dependencies import needed_by
 from scproblog.program.ground import TRUE
@@ -56,14 +56,18 @@ class Quantities:
         while self._done < len(self._reached):
             goal, atom, span = self._reached[self._done]
             self._done += 1
-            left, right = (self._quantity(side, span) for side in goal.args)
-            self._resolver.add(atom, left - right, COMPARISONS[goal.signature], span.location)
+            with _located(span):
+                left, right = (self._quantity(side, span) for side in goal.args)
+                self._resolver.add(atom, left - right, COMPARISONS[goal.signature], span.location)
             if goal.signature == "=:=/2" and (variable := (left - right).with_density()):
                 self._exact_values[atom] = variable.name
         return self._done > before
 
     def finish(self, evidence: Iterable[Item]) -> None:
-        program, looping = self._resolver.finish()
+        if not self._reached:
+            return
+        with _located(self._reached[0][2]):
+            program, looping = self._resolver.finish()
         for goal, atom, span in self._reached:
             if [atom] == looping[:1]:
                 kind = "a #sum" if "#sum" in spell(goal) else "a continuous variable"
@@ -116,6 +120,10 @@ class Quantities:
                     span.location,
                 )
             return quantity
+        if term.signature == "+/2":  # at once, since a recursive rule may have made it very long
+            parts = walk(term, into=lambda part: part.signature == "+/2")
+            addends = [self._quantity(part, span) for part in parts if part.signature != "+/2"]
+            return Quantity.combined((1, addend) for addend in addends)
         arguments = [self._quantity(argument, span) for argument in term.args]
         try:
             return apply(term.functor.strip("'"), *arguments)
@@ -172,3 +180,6 @@ def _located(span: Span) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(error.message, error.location or span.location) from None
+    except OverflowError:
+        fault = "a comparison reaches numbers beyond 1e308; measure in larger units"
+        raise InputError(fault, span.location) from None

@@ -36,7 +36,7 @@ def certain_atoms(program: GroundProgram) -> Ints:
     image[(program.kind == ATOM) & (rule_counts == 0) & (image != UNUSED)] = FALSE
     image[program.rule_head[lengths == 0]] = TRUE
     nodes = np.abs(program.rule_body)
-    queue = np.unique(nodes[np.abs(image[nodes]) == TRUE]).tolist()
+    queue = np.flatnonzero(np.bincount(nodes[np.abs(image[nodes]) == TRUE])).tolist()
     if not queue:
         return image
     order = np.argsort(nodes, kind="stable")

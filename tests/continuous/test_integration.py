@@ -98,11 +98,13 @@ def test_each_family_against_an_exponential(key, order):
         ("x ~ lognormal(0, 1). y ~ lognormal(13, 1).", "x > y", special.ndtr(-13 / 2**0.5)),
         ("x ~ uniform(0, 1000). y ~ normal(300, 0.001).", "y > x", 0.3),
         ("x ~ poisson(2). y ~ poisson(3).", "0.1 * x + 0.1 * y =< 0.3", stats.poisson.cdf(3, 5)),
-        ("x ~ poisson(1e9).", "x > 1000100000", stats.poisson.sf(1000100000, 1e9)),
+        ("x ~ poisson(1e4).", "x > 10700", stats.poisson.sf(10700, 1e4)),
+        ("x ~ beta(1, 0.01).", "x > 0.5", 0.5**0.01),
+        ("x ~ gamma(1e-5, 1).", "x < 0.1", stats.gamma.cdf(0.1, 1e-5)),
         ("x ~ binomial(5, 1). y ~ poisson(0).", "x + y =:= 5", 1),
         (
             "v(_) ~ normal(1, 1). s(0, 0). s(N, S + v(N)) :- N > 0, M is N - 1, s(M, S).",
-            "s(100, S), S > 110",
+            "s(1600, S), S > 1640",
             special.ndtr(-1),
         ),
         (

@@ -1,6 +1,7 @@
 """Each fault gets its line, its cause and a remedy."""
 
 import random
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -45,6 +46,7 @@ FAULTS = [
     ("query(a). b. a :- b,\nc.", "c/0 is not defined"),
     ("query(a). b.\na :- (b -> b ; b).", "if-then-else"),
     ("query(a). b.\na :- b, !.", "no cut"),
+    ("query(a).\na :- between(1, 10000000000, _).", "narrow the range"),
     ("query(a).\na :- X > 1.", "bind the variables"),
     ("query(a).\na :- X is 1/0.", "1/0: division by zero"),
     ("query(a).\na :- X is 10.0 ** 400.", "too large"),
@@ -109,16 +111,60 @@ def test_a_long_loop_is_shown_in_part():
     assert len(raised.value.message) < 300
 
 
-def test_damaged_programs_raise_nothing_but_input_errors():
-    rng = random.Random(0)
-    folder = Path(__file__).parent.parent / "cases"
-    texts = [path.read_text() for path in sorted(folder.glob("*.pl")) if "deep" not in path.name]
+PIECES = [
+    *"(){}[].,;:'\"|_X01-<?#~ \n\\é\0",
+    *(
+        "",
+        "\\+",
+        "::",
+        ":-",
+        "=>",
+        "t(_)",
+        "t(_, X)",
+        "..",
+        "#sum {",
+        "#sum { }",
+        "cvar(",
+        "min(G)",
+    ),
+    *("1e999", "1e-400", "9" * 400, "inf", "nan", "/0", "/*", "~ beta(", "not ", " is ", "sum<X>"),
+]
+
+
+def damaged(text, rng):
+    """With a piece in place of a few characters, or with a stretch of its own text there."""
+    cut, other = rng.randrange(len(text)), rng.randrange(len(text))
+    piece = rng.choice(PIECES) if rng.random() < 0.8 else text[other : other + rng.randint(1, 20)]
+    return text[:cut] + piece + text[cut + rng.randint(0, 3) :]
+
+
+@pytest.mark.parametrize("folder", ["cases", "planning"])
+def test_damaged_programs_raise_nothing_but_input_errors(folder):
+    rng, paths = random.Random(0), sorted((Path(__file__).parent.parent / folder).glob("*.pl"))
+    texts = [re.sub("%.*", "", path.read_text()) for path in paths if "deep" not in path.name]
     grounded = 0
-    for _ in range(1500):
-        text = rng.choice(texts).split("\n", 1)[1]
-        cut = rng.randrange(len(text))
-        damage = rng.choice([*"(){}[].,;:'\"|_X1-<?#", "", "\\+", "::", ":-", "=>", "t(_)"])
+    for _ in range(700):
         with suppress(InputError):
-            ground_text(text[:cut] + damage + text[cut + rng.randint(0, 3) :])
+            ground_text(damaged(rng.choice(texts), rng))
             grounded += 1
-    assert 0 < grounded < 750
+    assert 0 < grounded < 400
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "q :- " + "(" * 20_000 + "a" + ")" * 20_000,
+        "q :- " + "\\+ " * 500 + "a",
+        "q :- " + "(a, \\+ " * 500 + "a" + ")" * 500,
+        "q :- 0 < " + "#sum { a } + " * 3000 + "1",
+        "q :- a(" + "f(" * 20_000 + "a" + ")" * 20_001,
+        "q :- 1 < " + "9" * 5000,
+        "q :- " + "a(" * 50_000,
+        "q :- " + "'a\\'" * 50_000,
+        "q :- " + "#sum {" * 50_000,
+    ],
+    ids=lambda text: text[:20],
+)
+def test_extreme_programs_are_answered_or_refused(text):
+    with suppress(InputError):
+        assert ground_text(f"0.5::a. a(_). {text}. query(q).").problem.query_names == ("q",)

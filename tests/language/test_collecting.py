@@ -24,6 +24,11 @@ PROGRAMS = [
     "q(X) :- findall(Y, n(Y), [X|_]).",
     "q([N, S, A, B]) :- findall(Y, w(_, Y), L), length(L, N), sum_list(L, S), min_list(L, A), "
     "max_list(L, B).",
+    "q(R) :- findall(X, n(X), L), append(L, [7], M), reverse(M, R).",
+    "q(X-R) :- findall(Y, n(Y), L), select(X, L, R), nth1(1, R, Z), c(Z).",
+    "q(L) :- findall(P, permutation([a, b, c], P), L).",
+    "q(X) :- select_weighted(id, [1, 3, 4], [a, b, c], X, _), \\+select_uniform(k, [a, b], X, _).",
+    "reverse(_, mine). sw_p(_, _, _, _, _). q(X-Y) :- reverse([1], X), numlist(1, 3, Y).",
     "t(G, sum<Y>) :- w(G, Y). q(G-S) :- t(G, S).",
     "t(G, avg<Y>) :- v(G, Y). q(S) :- t(c, S).",
     "lo(min<Y>) :- w(_, Y). hi(max<Y>) :- over(_, Y). q(A-B) :- lo(A), hi(B).",
@@ -65,6 +70,7 @@ def test_a_threshold_does_not_list_the_subsets(form):
     [
         ("q :- n(X), X =.. _.", "`X=.._` (m.pl:2)"),
         ("q :- findall(X, c(X), [_]).", "`findall(X,c(X),[_])` (m.pl:2)"),
+        (":- use_module(library(lists)). q :- subset([1], [1]).", "`subset([1],[1])` (m.pl:2)"),
         (":- writeln(hello). q.", "`:- writeln(hello)` (m.pl:2)"),
         ("q :- findall(X, c(X), L), sum_list(L, S), S > 0. sum_list(_, 1).", "`findall("),
     ],

@@ -1,10 +1,13 @@
 """Reading files, consulting others, and refusing to run Python code unasked."""
 
+import subprocess
+import sys
+
 import pytest
 from support.groundings import probabilities, strategy_values
 
 from scproblog.errors import InputError, Location
-from scproblog.language import ground_file, ground_text
+from scproblog.language import ground_file, ground_sources, ground_text, read_source
 
 PROGRAM = "% café {\n0.25::a('x. % }'). /* it's\n{ */ b :- a(_).\nquery(b).\n"
 PYTHON = """
@@ -45,6 +48,31 @@ def test_other_encodings_are_refused(tmp_path, encoding):
     (tmp_path / "main.pl").write_text(PROGRAM, encoding)
     with pytest.raises(InputError, match=r"main.pl:1: .* save the program as UTF-8"):
         ground_file(tmp_path / "main.pl")
+
+
+def test_a_file_of_another_kind_is_named(tmp_path):
+    (tmp_path / "report.pl").write_bytes(b"%PDF-1.7\n\xe2\xe3")
+    with pytest.raises(InputError, match=r"PDF.* not a program"):
+        ground_file(tmp_path / "report.pl")
+
+
+def test_several_files_are_one_program_and_all_that_is_read_is_listed(tmp_path):
+    write(tmp_path, main="0.5::a. :- [more].", more="b :- a.", ask="query(b). :- use_module(m).")
+    write(tmp_path, m=":- module(m, []). :- use_module(library(lists)).")
+    grounding = ground_sources([read_source(tmp_path / f"{n}.pl") for n in ("main", "ask", "more")])
+    assert probabilities(grounding) == {"b": 0.5}
+    assert [path.name for path in grounding.files] == ["ask.pl", "m.pl", "main.pl", "more.pl"]
+
+
+def test_problog_is_loaded_only_when_needed_and_then_quietly(tmp_path):
+    code = """import sys; from scproblog.language import ground_text
+ground_text(':- use_module(library(lists)). 0.5::a(_). q :- reverse([1], X), a(X). query(q).')
+assert 'problog' not in sys.modules
+ground_text(':- true.')"""
+    # With an empty cache of bytecode, Python compiles ProbLog afresh.
+    command = [sys.executable, "-W", "error::SyntaxWarning", "-X", f"pycache_prefix={tmp_path}"]
+    run = subprocess.run([*command, "-c", code], capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (0, "")
 
 
 @pytest.mark.parametrize("name", ["missing.pl", "."])

@@ -109,6 +109,8 @@ def test_feasible_strategies(text, feasible, ground):
         ("#maximize { \\+sold(_, _). not(d) => 9. }.", 1.5),
         ("#maximize { sold(wheel, 9) => 5. \\+sold(wheel, 9) => 2. }.", 2),
         ("utility(sold(_, _), 2). utility(sold(wheel, 3), 2).", 3),
+        ("utility(sold(P, C), C) :- sold(P, C), part(P, C). utility(d, -1) :- d.", 2.5),
+        ("utility(sold(bell, 1), 4) :- d.", 2),
         ("query(d). query(d). query(sold(_, 3)).", 2),
         ("query(d). utility(d, 5) :- part(none, _).", 0),
     ],
@@ -198,6 +200,24 @@ def test_learnable_annotations(ground):
         "c": (None, 0.1),
         "d": (2, nan),
     }
+
+
+def test_a_parameter_for_each_instance(ground):
+    text = "n(1). n(2). t(0.2, X)::a(X, Y); t(_, X)::b(X, Y) :- n(X), n(Y). query(a(_, _))."
+    grounding = ground(text)
+    assert [(p.name, p.binding, p.clause, p.initial) for p in grounding.parameters] == [
+        (f"{head}({x},Y) :- n({x}), n(Y)", (("X", str(x)),), 2 * x - 2, initial)
+        for x in (1, 2)
+        for head, initial in (("a", 0.2), ("b", None))
+    ]
+    assert {text[p.clause_start : p.clause_end] for p in grounding.parameters} == {text[12:63]}
+    origins = grounding.problem.program.origins.values()
+    assert sorted(origin.parameter for origin in origins) == [0, 0, 1, 1, 2, 2, 3, 3]
+
+
+def test_decision_facts_are_no_decisions(ground):
+    assert "write `?::tent`" in ground("0.5::tent. decision(tent).").not_solvable.message
+    assert ground("?::buy(X) :- decision(X). decision(tent).").not_solvable is None
 
 
 def test_requested_atoms(ground):

@@ -163,6 +163,8 @@ FAULTS = [
     ("a.\nx ~ normal(0).", "normal(mean, sd)"),
     ("a.\nx ~ normal(0, -1).", "must be above 0"),
     ("query(x > 0). s(-1).\nx ~ normal(0, S) :- s(S).", "must be above 0"),
+    ("a.\nx ~ lognormal(2000, 1).", "a logarithm"),
+    ("x ~ normal(0, 1).\nquery(x * 1e-300 > 1e300).", "larger units"),
     ("a.\nx ~ uniform(2, 1).", "below high"),
     ("a.\nnormal(20, 3)::temp.", "write `temp ~ normal(20,3)`"),
     ("query(x > 0). x ~ normal(0, 1).\nx ~ normal(0, 1).", "overlap"),

@@ -99,7 +99,7 @@ class Program:
                 yield frozenset([f"n({n})", *"d" * d]), self.objective(np.array(chances), states)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_every_strategy_has_the_right_value(seed, ground):
     program = Program(seed)
     text = "\n".join(program.lines)

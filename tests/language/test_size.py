@@ -63,6 +63,20 @@ def test_a_long_list(own_engine):
     assert probabilities(ground_text(f"{text} query(q).")) == {"q": 1}
 
 
+@pytest.mark.parametrize(
+    ("rule", "separator"),
+    [("q(X) :- n(X), {}", ", "), ("q(1) :- {}", "; "), ("q(X) :- n(X), \\+ ({})", "; ")],
+)
+@pytest.mark.parametrize("goal", ["c(1, {})", "c(X, {})", "q(r({}))"])
+def test_a_long_clause(rule, separator, goal, own_engine):
+    size = 600
+    goals = separator.join(map(goal.format, range(size)))
+    text = f"n(1). 0.5::c(1, I) :- between(0, {size}, I). 0.5::q(r(_)). {rule.format(goals)}."
+    program = ground_text(f"{text} query(q(1)).").problem.program
+    assert np.sum(program.kind == COIN) == size
+    assert len(program.rule_body) < 3 * size
+
+
 def test_a_wide_disjunction(ground):
     heads = "; ".join(f"1/300::side({side})" for side in range(300))
     assert probabilities(ground(f"{heads}. query(side(7)).")) == {"side(7)": pytest.approx(1 / 300)}

@@ -7,9 +7,8 @@ import pytest
 from support.groundings import probabilities, strategy_values
 from support.worlds import Oracle
 
-from scproblog import InputError, Model
+from scproblog import InputError, Model, cvar, maximum, minimum
 from scproblog.language import ground_text
-from scproblog.modelling import cvar, maximum, minimum
 
 AMOUNTS, CHANCES, PRICES = [4, 3.5, 1.2], [0.9, 0.7, 0.8], [4, 2, 1]
 SUPPLIERS = """s(0, 4, 0.9, 4). s(1, 3.5, 0.7, 2). s(2, 1.2, 0.8, 1).

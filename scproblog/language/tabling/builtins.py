@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from scproblog.errors import InputError
 from scproblog.language.arithmetic import COMPARISONS, calculate, evaluate, rounded
 from scproblog.language.tabling.store import OutsideFragmentError
 from scproblog.language.terms import (
@@ -14,6 +15,8 @@ from scproblog.language.terms import (
     make_list,
     standard_order,
 )
+
+_MOST_BETWEEN = 100_000_000
 
 
 def items_of(term: Term) -> list[Term]:
@@ -40,6 +43,11 @@ def _integers(*terms: Term) -> list[int]:
 
 def _between(low: Term, high: Term) -> Iterable[Term]:
     first, last = _integers(low, high)
+    if last - first >= _MOST_BETWEEN:
+        raise InputError(
+            f"between/3 would list over {_MOST_BETWEEN:,} numbers, more than memory holds; "
+            "narrow the range"
+        )
     return map(Constant, range(first, last + 1))
 
 

@@ -9,6 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Generator, Iterator, Sequence
 from typing import NamedTuple
 
+from scproblog.errors import InputError
 from scproblog.language.clauses import Clause
 from scproblog.language.draws import Draws, Instance, Values
 from scproblog.language.source import Span
@@ -136,11 +137,13 @@ class TablingEngine:
         while agenda.tasks or agenda.grown:
             while agenda.tasks:
                 task = agenda.tasks.popleft()
+                span = task.plan.definition.clause.span
                 try:
                     yield from self._run(task, agenda)
                 except OutsideFragmentError as error:
-                    span = task.plan.definition.clause.span
-                    raise (error if error.args else error.at(None, span)) from None
+                    raise (error if error.args else self._store.outside(None, span)) from None
+                except InputError as error:
+                    raise InputError(error.message, error.location or span.location) from error
             for table in agenda.grown:
                 fresh = table.answers[table.delivered :]
                 table.delivered = len(table.answers)

@@ -80,7 +80,7 @@ class Planner(Slots):
             values = [_UNNAMED if name in self._opaque else Var(name) for name in names]
             return Plan(self._definition, self.steps, self.reader(arguments), self.reader(values))
         except (OutsideFragmentError, RecursionError):
-            raise OutsideFragmentError.at(goal, self._clause.span) from None
+            raise self.store.outside(goal, self._clause.span) from None
 
     def _is_lower_literal(self, goal: Term) -> bool:
         called = self.store.predicates.get((goal.args[0] if type(goal) is Not else goal).signature)
@@ -123,7 +123,7 @@ class Planner(Slots):
         elif signature == "aggregate/5" and "aggregate" in self.store.libraries:
             self._aggregate(*goal.args)
         else:
-            raise OutsideFragmentError
+            self._call(self.store.from_lists(goal, self._clause.span), goal.args)
 
     @cached_property
     def _users(self) -> dict[str, list[Term]]:

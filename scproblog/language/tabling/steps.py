@@ -140,7 +140,7 @@ class Slots:
         def step(rows: list[Row]) -> list[Row]:
             try:
                 return transform(rows)
-            except FAULTS as error:
+            except (*FAULTS, RecursionError) as error:
                 raise OutsideFragmentError from error  # ProbLog's engine says what is wrong
 
         self.steps.append(step)

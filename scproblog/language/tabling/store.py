@@ -14,6 +14,7 @@ from scproblog.language.predicates import CallGraph
 from scproblog.language.source import Span
 from scproblog.language.specification import Specification
 from scproblog.language.spelling import spell
+from scproblog.language.tabling import lists
 from scproblog.language.terms import INTERNAL, TRUE_GOAL, Term
 
 Symbols = tuple[int, ...]
@@ -121,16 +122,10 @@ class Store:
         self.terms: list[Term] = []
         self.predicates: dict[str, Predicate] = {}
         self._symbols: dict[Term, int] = {}
-        self._graph = graph
+        self._graphs: list[CallGraph] = []
         self._new_components = count(-1, -1)
-        for clause in program.clauses:
-            for index, head in enumerate(clause.heads):
-                signature = head.signature
-                if signature not in self.predicates:
-                    self.predicates[signature] = Predicate(
-                        head.functor, head.arity, graph.component(signature)
-                    )
-                self._define(self.predicates[signature], clause, index)
+        self._library_call: OutsideFragmentError | None = None
+        self._add(program.clauses, graph)
         if "aggregate" in self.libraries and _OF_AGGREGATE & self.predicates.keys():
             raise OutsideFragmentError.at(None, self.libraries["aggregate"])
 
@@ -142,7 +137,12 @@ class Store:
 
     def auxiliary(self, cases: Sequence[Clause], caller: Predicate | None) -> Predicate:
         """A nameless predicate, which is recursive with its caller if its cases are."""
-        called = set().union(*(self._graph.components_called(case.body) for case in cases))
+        called = {
+            2 * component + rank
+            for rank, graph in enumerate(self._graphs)
+            for case in cases
+            for component in graph.components_called(case.body)
+        }
         recursive = caller is not None and caller.component in called
         component = caller.component if caller and recursive else next(self._new_components)
         predicate = Predicate("", cases[0].heads[0].arity, component)
@@ -155,6 +155,32 @@ class Store:
         if predicate not in self._by_proof:
             self._by_proof[predicate] = replace(predicate, by_proof=True, atoms={})
         return self._by_proof[predicate]
+
+    def from_lists(self, goal: Term, span: Span) -> Predicate:
+        """The predicate of `library(lists)` that a goal calls."""
+        if "lists" not in self.libraries or goal.signature not in lists.read_library()[1]:
+            raise OutsideFragmentError
+        if self._library_call is None:
+            clauses, _ = lists.read_library()
+            self._add(clauses, CallGraph(clauses))
+        self._library_call = OutsideFragmentError.at(goal, span)
+        return self.predicates[lists.PREFIX + goal.signature]
+
+    def outside(self, goal: Term | None, span: Span) -> OutsideFragmentError:
+        """The error for a goal. For one inside the library, it names the latest call of that."""
+        if self._library_call and span.source is lists.read_library()[0][0].span.source:
+            return self._library_call
+        return OutsideFragmentError.at(goal, span)
+
+    def _add(self, clauses: Sequence[Clause], graph: CallGraph) -> None:
+        """The program's components get the even numbers, and the library's the odd ones."""
+        for clause in clauses:
+            for index, head in enumerate(clause.heads):
+                if head.signature not in self.predicates:
+                    component = 2 * graph.component(head.signature) + len(self._graphs)
+                    self.predicates[head.signature] = Predicate(head.functor, head.arity, component)
+                self._define(self.predicates[head.signature], clause, index)
+        self._graphs.append(graph)
 
     def _define(self, predicate: Predicate, clause: Clause, index: int) -> None:
         arguments = clause.heads[index].args

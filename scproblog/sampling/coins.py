@@ -7,11 +7,11 @@ import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints, distinct_rows
 from scproblog.program.ground import ATOM, CHOICE, COIN, NO_GROUP, GroundProgram
+from scproblog.program.leftover import LEFTOVER_ROUNDING, leftover_of
 from scproblog.program.simplify import identity
 from scproblog.sampling.kernels import kernel
 
-# A group whose probabilities come this close to 1 always has a true coin.
-_ROUNDING = 1e-12
+_IMPRECISE = 1e-9  # a smaller leftover has lost digits in a floating-point sum
 _ALMOST_CERTAIN = 1 - 2.0**-53
 _RARE, _COMMON = 0.01, 0.2
 
@@ -43,7 +43,7 @@ def coins_given(program: GroundProgram, evidence: int, watched: Ints) -> Coins:
     # What cannot happen is left alone: the evidence then fails in every world.
     false = np.isin(nodes, -implied) & (chance < 1)
     true = np.isin(nodes, implied) & (chance > 0)
-    _condition(chance, follows, true, false)
+    _condition(chance, follows, _leftovers(chance, follows), true, false)
     stream = _streams(program, watched)
     return Coins(nodes, chance, follows, nodes if stream is None else stream[nodes])
 
@@ -63,6 +63,16 @@ def magnified(coins: Coins) -> Iterator[Coins]:
         if not len(hidden):
             return
         factor = _COMMON / hidden.max()
+
+
+def _leftovers(probability: Floats, follows: Bools) -> Floats:
+    """For each group, the probability that none of its coins is true, as the compilers have it."""
+    start = np.append(np.flatnonzero(~follows), len(follows))
+    leftovers = 1 - np.add.reduceat(probability, start[:-1])
+    leftovers[leftovers < LEFTOVER_ROUNDING / 2 * (np.diff(start) - 1)] = 0
+    for group in np.flatnonzero((leftovers > 0) & (leftovers < _IMPRECISE) & (np.diff(start) > 1)):
+        leftovers[group] = leftover_of(probability[start[group] : start[group + 1]].tolist())
+    return leftovers
 
 
 def _streams(program: GroundProgram, watched: Ints) -> Ints | None:
@@ -114,22 +124,22 @@ def _implied(program: GroundProgram, evidence: int) -> set[int]:
 
 
 @kernel
-def _condition(chance: Floats, follows: Bools, true: Bools, false: Bools) -> None:
+def _condition(
+    chance: Floats, follows: Bools, leftovers: Floats, true: Bools, false: Bools
+) -> None:
     """Turn each group's probabilities into chances, from its last coin to its first."""
-    first = 0
+    first = group = 0
     for last in range(len(chance)):
         if last + 1 < len(chance) and follows[last + 1]:
             continue
-        rest, decided = 1.0, False
+        decided = False
         for coin in range(first, last + 1):
-            rest -= chance[coin]
             decided |= true[coin]
-        if decided or (last > first and rest < _ROUNDING):
-            rest = 0.0
+        rest = 0.0 if decided else leftovers[group]
         for coin in range(last, first - 1, -1):
             weight = 0.0 if false[coin] or (decided and not true[coin]) else chance[coin]
             # Logic reads a chance of 1 as a proof that nothing else can happen.
             most = _ALMOST_CERTAIN if rest > 0 else 1.0
             rest += weight
             chance[coin] = min(weight / rest, most) if weight else 0.0
-        first = last + 1
+        first, group = last + 1, group + 1

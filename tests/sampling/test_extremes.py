@@ -67,6 +67,15 @@ def test_a_rare_head_of_a_disjunction_stays_possible(solve):
     assert outcome.status == "unknown"
 
 
+def test_a_tiny_leftover_of_a_disjunction_keeps_its_weight(estimate):
+    builder = ProgramBuilder()
+    usual, rare = heads = builder.coins(np.array([0.99999999999996, 1e-14])).tolist()
+    builder.exclusive(heads)
+    seen = (Observation("usual", False, -usual),)
+    outcome = estimate(Problem(builder.build(), WeightedSum.of([(rare, 1)]), evidence=seen))
+    assert outcome.objective == pytest.approx(0.25, abs=0.01)
+
+
 def test_a_handful_of_samples_is_no_answer(solve, estimate):
     builder = ProgramBuilder()
     first, second = builder.coin(3e-6), builder.coin(3e-6)

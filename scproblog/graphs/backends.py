@@ -16,9 +16,8 @@ from scproblog.circuit.semirings import LOG_PROBABILITY, PROBABILITY
 
 Array = Any  # of NumPy, PyTorch or JAX
 
-# Values held at once on a CPU: few enough to stay in the cache, unless that leaves too few columns
-# to vectorise.
-_CHUNK_VALUES, _FEWEST_COLUMNS = 250_000, 16
+# Cases evaluated together on a CPU: enough to vectorise, and few enough to stay near the cache.
+_BLOCK = 32
 
 
 class Backend(ABC):
@@ -74,7 +73,7 @@ class Backend(ABC):
 
 
 class Kernels(Backend):
-    """NumPy in double precision, with the kernels that all other inference uses."""
+    """NumPy in double precision, with the kernel that all other inference uses."""
 
     xp, smallest_safe = np, SMALLEST_SAFE_PROBABILITY
 
@@ -88,9 +87,11 @@ class Kernels(Backend):
 
     def evaluate(self, circuit: Circuit, inputs: Array, roots: Ints, in_logarithms: bool) -> Array:
         semiring = LOG_PROBABILITY if in_logarithms else PROBABILITY
-        width = max(1, _CHUNK_VALUES // circuit.node_count // _FEWEST_COLUMNS) * _FEWEST_COLUMNS
-        found = np.empty((len(roots), inputs.shape[1]))
-        for low in range(0, inputs.shape[1], width):
-            columns = slice(low, low + width)
-            found[:, columns] = evaluate(circuit, inputs[:, columns], semiring)[roots]
+        found, values = np.empty((len(roots), inputs.shape[1])), None
+        for low in range(0, inputs.shape[1], _BLOCK):
+            block = inputs[:, low : low + _BLOCK]
+            # Fresh memory for each block would cost as much as the arithmetic.
+            reused = values if block.shape[1] == _BLOCK else None
+            values = evaluate(circuit, block, semiring, reused)
+            found[:, low : low + _BLOCK] = values[roots]
         return found

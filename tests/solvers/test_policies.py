@@ -13,6 +13,7 @@ from support.worlds import Oracle
 
 from scproblog import read_influence_diagram
 from scproblog.circuit.circuit import ONE
+from scproblog.clock import Deadline
 from scproblog.compiler.tables import compile_tables, network, recovery
 from scproblog.pipeline.formulation import FormulaRoots, Formulation
 from scproblog.program.dependencies import depends_on
@@ -125,7 +126,8 @@ def search_on_file(path, families, kinds):
 
 
 @pytest.mark.parametrize("method", ["search"], indirect=True)
-def test_limited_memory_policies_agree_with_enumeration(tmp_path, method):
+@pytest.mark.parametrize("solver", [elimination, junction_mip])
+def test_limited_memory_policies_agree_with_enumeration(tmp_path, solver, method):
     for seed in range(40):
         families, rng = random_tables(seed, 7), np.random.default_rng(seed)
         decisions = [v for v in rng.permutation(7).tolist() if families[v][1].size <= 4][:3]
@@ -134,7 +136,7 @@ def test_limited_memory_policies_agree_with_enumeration(tmp_path, method):
             shape = [families[parent][1].shape[-1] for parent in parents]
             families.append((parents, rng.normal(size=(*shape, 1))))
         search = search_on_file(tmp_path / "a.bifxml", families, [*kinds, "utility", "utility"])
-        elimination.solve(search)
+        solver.solve(search)
         assert search.closed
         assert search.value == pytest.approx(best_by_enumeration(search.task), rel=1e-6), seed
 
@@ -153,3 +155,22 @@ def test_decisions_that_forget_nothing_take_one_pass(tmp_path):
     worth = np.einsum("h,ha,hb,hdk,kc,ke,kf->abdcef", *operands)
     assert search.value == pytest.approx(worth.max(-1).sum((3, 4)).max(-1).sum())
     assert (search.closed, search.sizes["branches"]) == (True, 1)
+
+
+def test_a_long_chain_of_forgetful_decisions(tmp_path):
+    """Each month a herd is tested and may be treated. A short chain is held to elimination."""
+    test, illness = [[0.8, 0.2], [0.1, 0.9]], [[[0.5, 0.5], [0.9, 0.1]], [[0.1, 0.9], [0.2, 0.8]]]
+    values = []
+    for months, solver in ((7, elimination), (7, junction_mip), (30, junction_mip)):
+        families, health = [([], [0.1, 0.9])], 0
+        for first in range(1, 5 * months, 5):
+            families += [([health], test), ([first], np.eye(2)), ([first + 1], [[-100], [0]])]
+            families += [([health, first + 1], illness), ([health := first + 3], [[0], [200]])]
+        kinds = ["nature", *["nature", "decision", "utility", "nature", "utility"] * months]
+        tables = [(parents, np.array(table, float)) for parents, table in families]
+        search = search_on_file(tmp_path / "a.bifxml", tables, kinds)
+        search.deadline = Deadline().within(work=2e6)
+        solver.solve(search)
+        assert search.closed
+        values.append(search.value)
+    assert values[0] == pytest.approx(values[1])

@@ -2,7 +2,8 @@
 
 Only the clusters of decisions get columns. Every other marginal is a linear form in those of the
 nearest decision above it. A column is a probability divided by its highest value under any
-strategy, so that a rare event is as visible to the solver as a common one.
+strategy, so that a rare event is as visible to the solver as a common one. It is tied to
+its policy entry by both that highest value and the lowest, which makes long chains tractable.
 """
 
 import math
@@ -24,6 +25,10 @@ from scproblog.solvers.policies.junction_tree import Cluster, JunctionTree
 from scproblog.solvers.search import Search, StalledError
 
 MOST_TERMS = 2_000_000
+_NEAR_UNDERFLOW = 1e-290
+_ROUNDING = 1e-12
+# A lowest value below this share of the highest is of no use to a solver.
+_LEAST_FLOOR = 1e-3
 
 
 def solve(search: Search) -> None:
@@ -60,6 +65,18 @@ class _Marginal(NamedTuple):
     weights: Floats
 
 
+class _Context(NamedTuple):
+    """An entry of a decision's separator, with the range of its probability over all strategies.
+
+    Under any one strategy, a single one of its `columns` has all of that probability.
+    """
+
+    floor: float
+    ceiling: float
+    columns: range
+    cluster: int
+
+
 class _Flows:
     """The rows that make columns the marginals under the strategy, and every cluster's marginal."""
 
@@ -68,9 +85,9 @@ class _Flows:
     ) -> None:
         self._diagram, self._tree, self._deadline = diagram, tree, deadline
         self.rows: list[Range] = []
-        # By column, and last for CONSTANT: the highest probability, and a number that the columns
-        # for one entry of a separator share. Under a strategy, only one of those is above 0.
-        self._ceilings, self._contexts = [1.0] * choice_count, list(range(choice_count))
+        self.column_count = choice_count
+        self._contexts = {CONSTANT: _Context(1.0, 1.0, range(CONSTANT, CONSTANT + 1), -1)}
+        self._totals = {-1: (1.0, 1.0)}  # by cluster, of its contexts' floors and ceilings
         self._marginals = {-1: _Marginal(np.zeros(1, int), np.full(1, CONSTANT), np.ones(1))}
         terms = 0
         for position, cluster in reversed(list(enumerate(tree.clusters))):
@@ -80,13 +97,9 @@ class _Flows:
             if terms > MOST_TERMS:
                 raise StalledError("its linear model is too large")
             if isinstance(node, Policy):
-                self._marginals[position] = self._decide(cluster, node, before)
+                self._marginals[position] = self._decide(position, node, before)
             else:
                 self._marginals[position] = self._draw(cluster, node, before)
-
-    @property
-    def column_count(self) -> int:
-        return len(self._ceilings)
 
     def form(self, row: Row, tables: list[Factor]) -> Form:
         """A row, of which the tables are the uncertain part."""
@@ -100,11 +113,8 @@ class _Flows:
             values = self._flat(table, self._scope(home))[entries] * weights
             used, position = np.unique(columns, return_inverse=True)
             for column, value in zip(used.tolist(), np.bincount(position, values), strict=True):
-                form[column] += float(value) * self._ceiling(column)
+                form[column] += float(value) * self._contexts[column].ceiling
         return {column: value for column, value in form.items() if value or column == CONSTANT}
-
-    def _ceiling(self, column: int) -> float:
-        return 1.0 if column == CONSTANT else self._ceilings[column]
 
     def _scope(self, position: int) -> tuple[int, ...]:
         return self._tree.clusters[position].scope if position >= 0 else ()
@@ -130,45 +140,54 @@ class _Flows:
         chances = self._flat(table, cluster.scope).reshape(-1, size)[before.entries]
         terms, states = np.nonzero(chances)
         weights = before.weights[terms] * chances[terms, states]
-        if weights.min(initial=1.0) < 1e-290:
+        if weights.min(initial=1.0) < _NEAR_UNDERFLOW:
             raise StalledError("its probabilities are too small for floats")
         return _Marginal(before.entries[terms] * size + states, before.columns[terms], weights)
 
-    def _decide(self, cluster: Cluster, policy: Policy, before: _Marginal) -> _Marginal:
+    def _decide(self, position: int, policy: Policy, before: _Marginal) -> _Marginal:
         """Split each entry of the separator among the states that the policy allows."""
+        cluster, contexts = self._tree.clusters[position], self._contexts
         size, gates = self._diagram.sizes[cluster.variable], self._gates(policy)
         row_of = self._flat(policy.row_of, cluster.separator)
         inflows: dict[int, Form] = defaultdict(dict)
         for entry, column, weight in zip(*(part.tolist() for part in before), strict=True):
             inflows[entry][column] = weight
-        entries, first = [], self.column_count
+        entries, ranges, first = [], [], self.column_count
         for entry, inflow in inflows.items():
-            self._deadline.spend(10 * size + 2 * len(inflow))
-            ceiling, context = self._highest(inflow), self.column_count
-            balance = {c: -weight * self._ceiling(c) / ceiling for c, weight in inflow.items()}
-            for state, gate in gates[row_of[entry]].items():
-                entries.append(entry * size + state)
-                balance[column := self.column_count] = 1.0
-                self._ceilings.append(ceiling)
-                self._contexts.append(context)
+            self._deadline.spend(20 * size + 3 * len(inflow))
+            (floor, ceiling), own = self._range(inflow), gates[row_of[entry]]
+            columns = range(self.column_count, self.column_count + len(own))
+            contexts |= dict.fromkeys(columns, _Context(floor, ceiling, columns, position))
+            self.column_count = columns.stop
+            entries += [entry * size + state for state in own]
+            ranges.append((floor, ceiling))
+            for column, gate in zip(columns, own.values(), strict=True):
                 self.rows.append(scaled_row({**gate, column: -1.0}, lower=0.0))
-            constant = balance.pop(CONSTANT, 0.0)
-            self.rows.append(Range(balance, -constant, -constant))
+                if (share := floor / ceiling) >= _LEAST_FLOOR:
+                    least = {choice: share * weight for choice, weight in gate.items()}
+                    self.rows.append(scaled_row({**least, column: -1.0}, upper=0.0))
+            balance = {c: -weight * contexts[c].ceiling / ceiling for c, weight in inflow.items()}
+            constant = -balance.pop(CONSTANT, 0.0)
+            self.rows.append(Range(balance | dict.fromkeys(columns, 1.0), constant, constant))
+        floors, ceilings = zip(*ranges, strict=True)
+        self._totals[position] = math.fsum(floors), math.fsum(ceilings)
         return _Marginal(np.array(entries), first + np.arange(len(entries)), np.ones(len(entries)))
 
-    def _highest(self, inflow: Form) -> float:
-        """Of a sum of probabilities that exclude each other, each with a weight."""
-        best: dict[int, tuple[float, float]] = {}
-        for column, weight in inflow.items():
-            context = CONSTANT if column == CONSTANT else self._contexts[column]
-            best[context] = max(best.get(context, (0.0, 0.0)), (weight, self._ceiling(column)))
-        total, left = 0.0, 1.0
-        for weight, ceiling in sorted(best.values(), reverse=True):
-            total += weight * min(ceiling, left + 1e-14)
-            left = max(0.0, left - ceiling)
-        if total < 1e-290:
+    def _range(self, inflow: Form) -> tuple[float, float]:
+        """Of a weighted sum of one cluster's columns, whose contexts have probability 1 in all."""
+        weights = {
+            context: [inflow.get(column, 0.0) for column in context.columns]
+            for context in dict.fromkeys(map(self._contexts.__getitem__, inflow))
+        }
+        floors, ceilings = self._totals[next(iter(weights)).cluster]
+        elsewhere = ceilings - floors - sum(each.ceiling - each.floor for each in weights)
+        lowest = sorted((min(own), *context[:2]) for context, own in weights.items())
+        highest = sorted((max(own), *context[:2]) for context, own in weights.items())[::-1]
+        rounding = _ROUNDING * ceilings
+        ceiling = _filled(highest, 1 - floors + rounding)
+        if ceiling < _NEAR_UNDERFLOW:
             raise StalledError("its probabilities are too small for floats")
-        return total
+        return _filled(lowest, 1 - floors - elsewhere - rounding), ceiling
 
     def _gates(self, policy: Policy) -> list[dict[int, Form]]:
         """By row and state, the form in the choices that is 1 if the policy leads there."""
@@ -184,3 +203,12 @@ class _Flows:
                 for other in decisions.choice[decisions.span(decisions.owner[option])][1:].tolist():
                     gate[other] -= 1
         return gates
+
+
+def _filled(terms: list[tuple[float, float, float]], spare: float) -> float:
+    """A weighted sum of amounts that rise from floor to ceiling in turn, while `spare` lasts."""
+    total = 0.0
+    for weight, floor, ceiling in terms:
+        added = max(0.0, min(ceiling - floor, spare))
+        total, spare = total + weight * (floor + added), spare - added
+    return total

@@ -4,15 +4,16 @@ import re
 from itertools import pairwise
 
 from scproblog.bayes.nodes import Kind, Node, declare, find
-from scproblog.bayes.scanner import QUOTED, Scanner
+from scproblog.bayes.scanner import Scanner
 from scproblog.errors import InputError, Location
 
 _KINDS = {"node": Kind.CHANCE, "decision": Kind.DECISION, "utility": Kind.UTILITY}
-_ITEM = re.compile(rf"{QUOTED}|[^\s(),]+")
+_QUOTED = r'"(?:[^"\\]|\\(?s:.))*+"'
+_ITEM = re.compile(rf"{_QUOTED}|[^\s(),]+")
 
 
 def read_net(file: str) -> dict[str, Node]:
-    scanner = Scanner(file, "%.*")
+    scanner = Scanner(file, "%.*", _QUOTED)
     nodes: dict[str, Node] = {}
     while not scanner.ended:
         if (block := scanner.take()) == "discrete":

@@ -8,9 +8,7 @@ from pathlib import Path
 
 from scproblog.errors import InputError, Location
 
-QUOTED = r'"(?:[^"\\]|\\(?s:.))*+"'
-_WORD = re.compile(rf"\s*+({QUOTED}|[{{}}();=]|[^\s{{}}();=]+)")
-_UP_TO_A_MARK = re.compile(r'(?:"(?:[^"\\]|\\(?s:.))*+"|[^{};])*+')
+_QUOTED_ON_ONE_LINE = r'"[^"\n]*"'
 
 
 def read_bytes(file: str) -> bytes:
@@ -28,7 +26,7 @@ def read_bytes(file: str) -> bytes:
 class Scanner:
     """A position in a file's text, from which whatever matches `comment` is left out."""
 
-    def __init__(self, file: str, comment: str) -> None:
+    def __init__(self, file: str, comment: str, quoted: str = _QUOTED_ON_ONE_LINE) -> None:
         try:
             text = read_bytes(file).decode("utf-8-sig")
         except UnicodeDecodeError as error:
@@ -36,8 +34,10 @@ class Scanner:
             raise InputError("this is not UTF-8 text; save the file as UTF-8", place) from error
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         self.file, self._offset = file, 0
+        self._word = re.compile(rf"\s*+({quoted}|[{{}}();=]|[^\s{{}}();=]+)")
+        self._up_to_a_mark = re.compile(rf"(?:{quoted}|[^{{}};])*+")
         self._text = re.sub(
-            rf'("[^"\n]*")|{comment}', lambda found: found[1] or "\n" * found[0].count("\n"), text
+            rf"({quoted})|{comment}", lambda found: found[1] or "\n" * found[0].count("\n"), text
         ).rstrip()
         self.has_comments = self._text != text.rstrip()
         self._line_ends = [found.start() for found in re.finditer("\n", self._text)]
@@ -53,7 +53,7 @@ class Scanner:
 
     def take(self) -> str:
         """The next word, quoted text or mark."""
-        if (found := _WORD.match(self._text, self._offset)) is None:
+        if (found := self._word.match(self._text, self._offset)) is None:
             raise InputError("the file ends inside a block; is it cut short?", self.location)
         self._offset = found.end()
         return found[1]
@@ -65,7 +65,7 @@ class Scanner:
 
     def until(self, mark: str) -> str:
         """The text up to the next brace or semicolon outside quotes, which must be `mark`."""
-        found = _UP_TO_A_MARK.match(self._text, self._offset)
+        found = self._up_to_a_mark.match(self._text, self._offset)
         assert found
         self._offset = found.end()
         self.expect(mark)

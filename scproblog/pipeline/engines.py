@@ -100,14 +100,13 @@ def search_on(
     compiled: FormulaRoots,
     solver: Solver,
     deadline: Deadline,
-    swaps: int | None = 0,
+    swaps: int = 0,
     takes_ratios: bool = False,
 ) -> None:
-    """Run a solver, after local search with so many `swaps` unless that is None."""
+    """Run a solver, after local search with so many `swaps`."""
 
     def solve(plain: Search) -> None:
-        if swaps is not None:
-            local_search.improve(plain, swaps)
+        local_search.improve(plain, swaps)
         if not plain.closed:
             solver(plain)
 
@@ -132,7 +131,7 @@ def _solver(module: str) -> Solver:
 
 
 def _on_circuit(
-    module: str, *layouts: Layout, swaps: int | None = 0, takes_ratios: bool = False
+    module: str, *layouts: Layout, swaps: int = 0, takes_ratios: bool = False
 ) -> Callable[[Job, Deadline], None]:
     def run(job: Job, deadline: Deadline) -> None:
         compiled = circuit_for(job, layouts, deadline)
@@ -155,7 +154,7 @@ def _scenarios(job: Job, deadline: Deadline) -> None:
     formulas = job.formulation.formulas
     diagram = scenarios.expand(job.problem.program, formulas, deadline)
     compiled = FormulaRoots(diagram, dict(zip(formulas, diagram.roots.tolist(), strict=True)))
-    search_on(job, compiled, scenarios.solve, deadline, swaps=None)
+    search_on(job, compiled, scenarios.solve, deadline)
 
 
 def _scenario_obstacle(job: Job) -> str | None:

@@ -8,12 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
+from scproblog.circuit.diagram import Diagram
 from scproblog.circuit.task import Row, Task
 from scproblog.program.problem import FEASIBILITY_TOLERANCE
 from scproblog.solvers.decisions import Decisions
 from scproblog.solvers.search import Search
 
 OBJECTIVE = 0
+SMALLEST = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,9 @@ class Sums:
         if task.impossible:
             nodes = np.array(task.impossible)
             rows.append(Row(nodes, np.ones(len(nodes)), np.zeros(task.choice_count), upper=0.0))
+        for node in task.possible:
+            floor = SMALLEST if _cannot_underflow(task.diagram) else 0.0
+            rows.append(Row(np.array([node]), np.ones(1), np.zeros(task.choice_count), lower=floor))
         sides = [task.objective, *(side for row in rows for side in row.at_least())]
         roots = np.unique(np.concatenate([side.nodes for side in sides])).astype(np.intp)
         weights = np.zeros((len(sides), len(roots)))
@@ -65,7 +70,7 @@ class Sums:
         """For each sum, a positive amount that matters to it, which makes sums comparable."""
         largest = np.abs(np.hstack((self.weights, self.costs))).max(axis=1, initial=0.0)
         floors = np.where(np.isfinite(self.floors), np.abs(self.floors), 0.0)
-        return np.where(floors > 0, floors, np.where(largest > 0, largest, 1.0))
+        return np.where(floors > SMALLEST, floors, np.where(largest > 0, largest, 1.0))
 
     def totals(self, options: Ints, probabilities: Floats) -> Floats:
         """Each sum under a strategy, or under each column of several."""
@@ -113,6 +118,12 @@ class Sums:
             bound = self._spacing * math.floor(bound / self._spacing + 1e-6)
         bound += search.task.objective.constant
         search.tighten(min(bound, search.cutoff) if closes else bound)
+
+
+def _cannot_underflow(diagram: Diagram) -> bool:
+    """Whether every possible world is more likely than SMALLEST."""
+    rarest = [each.table[each.table > 0].min(initial=1.0) for each in diagram.variables]
+    return bool(np.log(rarest).sum() > math.log(SMALLEST))
 
 
 def grid(amounts: Floats, room: float, most_steps: int) -> tuple[Ints, float]:

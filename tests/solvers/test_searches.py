@@ -4,11 +4,13 @@ import math
 from dataclasses import replace
 from functools import cache, partial
 
+import numpy as np
 import pytest
 from support.plants import random_plant, suppliers
 from support.random_problems import random_network_problem, random_problem
 from support.tasks import best_value, every_strategy, task_of
 
+from scproblog.circuit.task import Row
 from scproblog.clock import Deadline
 from scproblog.compiler import Layout
 from scproblog.program.builder import ProgramBuilder
@@ -113,3 +115,29 @@ def test_a_cap_on_the_cost_is_the_planner_s_budget(slack, feasible):
     clairvoyant.solve(search)
     assert search.closed
     assert search.value == (whole.value if feasible else -math.inf)
+
+
+@pytest.mark.parametrize("solve", [clairvoyant.solve, parts.solve])
+def test_a_decision_that_only_makes_the_evidence_possible_is_taken(solve):
+    builder = ProgramBuilder()
+    switch = builder.choice("switch")
+    lit = builder.define([[switch, builder.coin(0.5)]])
+    task = task_of(Problem(builder.build(), WeightedSum.of([(lit, 1)])), Layout.ORDERED)
+    cost = Row(np.zeros(0, int), np.zeros(0), -np.ones(1))
+    search = Search(replace(task, objective=cost, possible=tuple(task.objective.nodes)))
+    solve(search)
+    assert search.closed and search.value == -1
+
+
+def test_spares_that_are_bought_one_by_one_are_decided_together():
+    builder, outages, costs = ProgramBuilder(), [], []
+    for unit in range(14):
+        spares = [builder.choice(f"spare({unit},{index})") for index in range(4)]
+        down = [builder.define([[builder.coin(0.02 + unit / 200)], [-spare]]) for spare in spares]
+        outages.append([builder.coin(0.1), *down])
+        costs += [(spare, 2 + unit % 5) for spare in spares]
+    risk = Constraint("risk", WeightedSum.of([(builder.define(outages), 1)]), upper=0.002)
+    task = task_of(Problem(builder.build(), WeightedSum.of(costs), False, (risk,)), Layout.ORDERED)
+    search = Search(task, deadline=Deadline().within(work=600_000))
+    clairvoyant.solve(search)
+    assert search.closed

@@ -5,22 +5,19 @@ first way down ends at the optimum.
 """
 
 import math
-from dataclasses import replace
 from itertools import count
 
 import numpy as np
 
-from scproblog.arrays import Floats
-from scproblog.circuit.diagram import Diagram, OrderedDiagram
-from scproblog.circuit.evaluate import differentiate, evaluate
+from scproblog.circuit.diagram import OrderedDiagram
 from scproblog.circuit.task import Task
 from scproblog.clock import Deadline
 from scproblog.solvers import local_search
 from scproblog.solvers.clairvoyant.descent import Descent
-from scproblog.solvers.clairvoyant.path import DiagramPath, Path
+from scproblog.solvers.clairvoyant.orders import in_best_order
+from scproblog.solvers.clairvoyant.path import DiagramPath
 from scproblog.solvers.clairvoyant.process import DecisionProcess
-from scproblog.solvers.clairvoyant.reordering import reordered
-from scproblog.solvers.clairvoyant.tables import NO_RESOURCE, Goals, Tables, with_surrogate
+from scproblog.solvers.clairvoyant.tables import Goals, Tables, with_surrogate
 from scproblog.solvers.decisions import Decisions
 from scproblog.solvers.search import Search
 from scproblog.solvers.sums import Sums
@@ -29,7 +26,7 @@ __all__ = ["ordered_sums", "solve"]
 
 # Small tables in the given order come first, for a search that is quicker than doing better.
 SMALL_TABLES, FIRST_WORK, FIRST_SWAPS = 1_000_000, 100_000, 30
-LARGE_TABLES, REORDERING_WORK = 24_000_000, 1_500_000
+LARGE_TABLES = 24_000_000
 # Work between turns, of which the proof gets several and the bound one.
 TURN_WORK, PROOF_TURNS = 20_000, 4
 
@@ -48,17 +45,16 @@ def solve(search: Search) -> None:
         search.tighten(-math.inf)
         return
     path, sums = ordered_sums(search.task)
-    tables = _tables(search, sums, _process(path, sums, deadline), SMALL_TABLES)
+    tables = _tables(search, sums, DecisionProcess.of(path, sums, deadline), SMALL_TABLES)
     _Turns(search, sums, tables).run(deadline.within(work=FIRST_WORK))
     if search.closed or deadline.passed:
         return
     local_search.improve(search, FIRST_SWAPS)
-    tables = _in_best_order(search, sums, path, _tables(search, sums, tables.process, LARGE_TABLES))
+    tables = _tables(search, sums, tables.process, LARGE_TABLES)
+    if not search.closed:
+        tables = in_best_order(path, sums, tables, deadline)
+        sums.tighten(search, tables.bound)
     _Turns(search, sums, tables).run(deadline)
-
-
-def _process(path: Path, sums: Sums, deadline: Deadline) -> DecisionProcess:
-    return DecisionProcess.of(path, sums, np.arange(len(sums.decisions)), deadline)
 
 
 def _tables(search: Search, sums: Sums, process: DecisionProcess, cells: int) -> Tables:
@@ -68,44 +64,6 @@ def _tables(search: Search, sums: Sums, process: DecisionProcess, cells: int) ->
     tables = Tables(process, goals, sought, cells, deadline)
     sums.tighten(search, tables.bound)
     return tables
-
-
-def _in_best_order(search: Search, sums: Sums, path: DiagramPath, tables: Tables) -> Tables:
-    """By what decisions give for the resource, either way round, if the planner then gets less."""
-    if tables.resource == NO_RESOURCE or not len(tables.tabled):
-        return tables
-    deadline, yields = search.deadline, _yields(search.task.diagram, sums, tables)
-    for keys in (yields, -yields):
-        if search.closed or deadline.passed:
-            break
-        if found := reordered(path, sums.roots, keys, deadline.within(work=REORDERING_WORK)):
-            process = _process(found[0], replace(sums, roots=found[1]), deadline)
-            if (other := tables.on(process, deadline)).is_tighter_than(tables):
-                sums.tighten(search, other.bound)
-                return other
-    return tables
-
-
-def _yields(diagram: Diagram, sums: Sums, tables: Tables) -> Floats:
-    """Each decision's effect on the guiding goal for its use of the resource.
-
-    The other decisions take their options at random.
-    """
-    decisions = sums.decisions
-    shares = (1 / np.diff(decisions.start))[decisions.owner]
-    choices, inputs, weights = diagram.switches
-    options, changes = decisions.option[choices], weights - diagram.idle_inputs[inputs]
-    blend = diagram.idle_inputs + np.bincount(
-        inputs, shares[options] * changes, len(diagram.idle_inputs)
-    )
-    seeds = tables.goals.loadings[tables.tabled[0]] @ sums.weights[~sums.linear]
-    slopes = differentiate(diagram.circuit, evaluate(diagram.circuit, blend), sums.roots, seeds)
-    effects = np.bincount(options, slopes[inputs] * changes, len(shares)).astype(float)
-    spreads = [
-        decisions.highest(decisions.regrets(each))
-        for each in (effects, sums.costs[tables.resource])
-    ]
-    return spreads[0] / np.maximum(spreads[1], 1e-9 * spreads[1].max() + 1e-300)
 
 
 class _Turns:

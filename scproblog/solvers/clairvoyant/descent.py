@@ -4,6 +4,8 @@ A search node holds the mass that its partial strategy sends to each state. An o
 that mass times the planner's table (Yuan and Hansen, IJCAI 2009).
 """
 
+import math
+
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
@@ -14,6 +16,9 @@ from scproblog.solvers.clairvoyant.tables import Tables
 
 STEPS_PER_WORK = 350
 FIRST_SLICE, LONGEST_SLICE = 2_000, 10_000_000
+# At a level of so few states, partial strategies are remembered, in so many places. One whose
+# numbers all agree so nearly with a remembered one's is its mirror image, and is dropped.
+NARROW, PLACES, ALIKE, MOST_REMEMBERED = 8, 2**16, 2e-15, 40
 
 
 class Descent:
@@ -53,7 +58,9 @@ class Descent:
         totals[0] = goals.loadings @ process.earned
         self._path, self._dropped = np.full(len(at), -1), np.array([-np.inf])
         depth, promise = np.zeros(1, np.int64), np.zeros(len(needless))
-        self._state = held, mass, counts, totals, promise, self._path, depth, self._dropped
+        numbers = 1 + len(goals.floors) + NARROW
+        seen = np.zeros((PLACES + 1, numbers if numbers <= MOST_REMEMBERED else 0))
+        self._state = held, mass, counts, totals, promise, self._path, depth, self._dropped, seen
 
     @property
     def highest_dropped(self) -> float:
@@ -87,7 +94,7 @@ def _descend(
     decisions: tuple[Ints, Ints, Floats, Bools],
     tables: tuple[Floats, Ints, Ints, Ints, Floats, Floats],
     limits: tuple[Floats, int, float, int],
-    state: tuple[Ints, Floats, Ints, Floats, Floats, Ints, Ints, Floats],
+    state: tuple[Ints, Floats, Ints, Floats, Floats, Ints, Ints, Floats, Floats],
     floors: Floats,
     sought: float,
     most_steps: int,
@@ -102,13 +109,30 @@ def _descend(
     level_at, first_option, costs, needless = decisions
     cells, first_cell, rewarded, plain, completions, aims = tables
     own_floors, resource, step, room_steps = limits
-    held, mass, counts, totals, promise, path, place, dropped = state
+    held, mass, counts, totals, promise, path, place, dropped, seen = state
     depth, steps = place[0], 0
     while depth >= 0 and steps < most_steps:
         level = level_at[depth]
         width, first, count = levels[level, 0], first_state[level], counts[level]
         option_count, options = levels[level, 1], first_option[depth]
         steps += 10 + option_count
+        if path[depth] < 0 and 1 + len(floors) + width <= seen.shape[1]:
+            key, length, mixed = seen[PLACES], 1 + len(floors) + width, 0.0
+            key[0] = depth + 1
+            for entry in range(1, length):
+                own = entry - 1 - len(floors)
+                key[entry] = totals[depth, entry - 1] if own < 0 else mass[first + own]
+            for entry in range(length):
+                mixed += abs(math.frexp(key[entry])[0]) * math.sqrt(entry + 2) * 1e7
+            slot, is_new = int(mixed + 7919 * depth) % PLACES, False
+            for entry in range(length):
+                is_new = is_new or abs(seen[slot, entry] - key[entry]) > ALIKE * abs(key[entry])
+            steps += 4 * length
+            if not is_new:
+                depth -= 1
+                continue
+            for entry in range(length):
+                seen[slot, entry] = key[entry]
         if path[depth] < 0:
             minded = False
             for entry in range(first, first + count):

@@ -64,11 +64,14 @@ class DecisionProcess:
     earned: Floats
 
     @classmethod
-    def of(cls, path: Path, sums: Sums, decisions: Ints, deadline: Deadline) -> "DecisionProcess":
-        """The process of the sums' roots, which must read no other decisions than those given.
+    def of(
+        cls, path: Path, sums: Sums, deadline: Deadline, only: Ints | None = None
+    ) -> "DecisionProcess":
+        """The process of the sums' roots, over all decisions, or `only` those of a part.
 
         Following all roots jointly makes them agree on one plan, which gives the tighter bound.
         """
+        decisions = np.arange(len(sums.decisions)) if only is None else only
         weights = sums.weights[~sums.linear].T
         if len(weights) > 1:
             states = max(JOINT_STATES, JOINT_STATES_PER_NODE * len(path.depth))

@@ -1,9 +1,4 @@
-"""Puts the decisions of an ordered diagram in another order, by swapping neighbouring levels.
-
-The planner gains by what it sees before it decides. Among suppliers, it sees least if those that
-are hardly worth having come first: not taken, they show nothing, and by the time that the coins of
-the others are seen, no alternative to them is left.
-"""
+"""Puts the variables of an ordered diagram in another order, by swapping neighbouring levels."""
 
 from itertools import pairwise
 
@@ -14,40 +9,72 @@ from scproblog.circuit.circuit import ZERO
 from scproblog.clock import Deadline
 from scproblog.solvers.clairvoyant.path import CHANCE, DONE, DiagramPath, Path, Reading
 
-# A level may grow to this many times the widest one, and all levels may have so many nodes.
-GROWTH, MOST_NODES = 2, 500_000
+# A level may grow to this many times the widest one, or to this width.
+GROWTH, NARROW = 2, 400
+MOST_NODES = 500_000
+REACH = 24  # levels that a decision may rise
 
-# Levels that stay together: a decision and the coins below it. Every node of a level is a row of
-# its successors, and those are rows of the next level.
+# Levels that stay together. Every node of a level is a row of its successors, and those are rows
+# of the next level.
 _Stage = list[Reading]
 
 
-def reordered(
-    path: DiagramPath, roots: Ints, keys: Floats, deadline: Deadline
-) -> tuple[Path, Ints] | None:
-    """The path and the roots with decisions by rising keys, as far as the diagram stays small."""
-    if len(path.depth) > MOST_NODES:
-        return None
-    tops, entries = np.unique(roots, return_inverse=True)
-    levels, ends = _levels(path, tops, deadline)
-    firsts = [depth for depth, level in enumerate(levels) if level.decision != CHANCE]
-    stages = [levels[first:end] for first, end in pairwise([*firsts, len(levels)])]
-    widest = GROWTH * max((len(level.successors) for level in levels), default=0)
-    moved = False
-    for last in range(1, len(stages)):
-        for lower in range(last, 0, -1):
-            if keys[stages[lower - 1][0].decision] <= keys[stages[lower][0].decision]:
-                break
-            swapped = _swapped(stages[lower - 1], stages[lower], deadline)
-            if deadline.passed or max(len(each.successors) for each in swapped) > widest:
-                break
-            split, moved = len(stages[lower]), True
-            stages[lower - 1 : lower + 1] = swapped[:split], swapped[split:]
-    if not moved:
-        return None
-    levels[firsts[0] :] = [level for stage in stages for level in stage]
-    result = _LevelledPath(path, levels, ends)
-    return result, result.tops[entries]
+class Reordering:
+    """Each new order is a path with the roots' nodes in it, or None if it is hardly new."""
+
+    def __init__(self, path: DiagramPath, roots: Ints, deadline: Deadline) -> None:
+        self._path = path
+        tops, self._entries = np.unique(roots, return_inverse=True)
+        small = len(path.depth) <= MOST_NODES
+        self._levels, self._ends = _levels(path, tops, deadline) if small else ([], tops)
+        self._widths = [len(level.successors) for level in self._levels]
+        self._widest = max(GROWTH * max(self._widths, default=0), NARROW)
+        self._decided = [i for i, level in enumerate(self._levels) if level.decision != CHANCE]
+
+    def sorted_by(self, keys: Floats, deadline: Deadline) -> tuple[Path, Ints] | None:
+        """Decisions by rising keys, each with the coins below it, while the diagram stays small."""
+        levels, moved = self._levels, False
+        stages = [levels[first:end] for first, end in pairwise([*self._decided, len(levels)])]
+        for last in range(1, len(stages)):
+            for lower in range(last, 0, -1):
+                in_order = keys[stages[lower - 1][0].decision] <= keys[stages[lower][0].decision]
+                if in_order or not self._swap(stages, lower, deadline):
+                    break
+                moved = True
+        return self._result([levels[: self._decided[0]], *stages]) if moved else None
+
+    def raised(self, deadline: Deadline) -> tuple[Path, Ints] | None:
+        """Each decision moved up to the nearest waist: a level that is narrower than all around."""
+        widths, waists = self._widths, {}
+        for depth in self._decided:
+            highest = max(0, depth - REACH)
+            above = widths[highest : depth + 1][::-1]
+            waist = depth - above.index(min(above))
+            if waist < depth and (waist > highest or not highest):
+                waists[depth] = waist
+        if 2 * len(waists) <= len(self._decided):
+            return None
+        stages = [[level] for level in self._levels]
+        for depth, waist in waists.items():
+            for lower in range(depth, waist, -1):
+                passed = stages[lower - 1][0]
+                if np.all(passed.table % 1 == 0) or not self._swap(stages, lower, deadline):
+                    break  # a decision without coins shows the planner nothing
+        return self._result(stages)
+
+    def _swap(self, stages: list[_Stage], lower: int, deadline: Deadline) -> bool:
+        """Swap a stage with the one above it, unless that is too wide or too late."""
+        if deadline.passed:
+            return False
+        swapped, split = _swapped(stages[lower - 1], stages[lower], deadline), len(stages[lower])
+        if max(len(level.successors) for level in swapped) > self._widest:
+            return False
+        stages[lower - 1 : lower + 1] = swapped[:split], swapped[split:]
+        return True
+
+    def _result(self, stages: list[_Stage]) -> tuple[Path, Ints]:
+        path = _LevelledPath(self._path, [level for stage in stages for level in stage], self._ends)
+        return path, path.tops[self._entries]
 
 
 def _levels(path: DiagramPath, nodes: Ints, deadline: Deadline) -> tuple[list[Reading], Ints]:

@@ -62,24 +62,17 @@ class Tables:
     """
 
     def __init__(
-        self,
-        process: DecisionProcess,
-        goals: Goals,
-        sought: float,
-        cells: int,
-        deadline: Deadline,
-        most_steps: int | None = None,
+        self, process: DecisionProcess, goals: Goals, sought: float, cells: int, deadline: Deadline
     ) -> None:
-        """Valid for values of `sought` or more. The number of `cells` sets `most_steps`."""
-        self.process, self.goals, self.sought = process, goals, sought
+        """Valid for values of `sought` or more, and about `cells` numbers large at most."""
+        self.process, self.goals, self.sought, self._size = process, goals, sought, cells
         self.completions = goals.completions(process.order)
         self.resource, room = _scarcest(process, goals, sought)
         tabled = np.flatnonzero((~goals.linear & (goals.floors > -np.inf)) | (goals.aims > 0))
         tabled = tabled[tabled != self.resource]
         self.tabled = tabled[np.argsort(tabled != goals.guide, kind="stable")]
         sizes = [each.targets[:, :, 0].size for each in process.levels if each.decision != CHANCE]
-        fitting = int(np.clip(cells // max(1, len(self.tabled) * sum(sizes)), 1, MOST_STEPS))
-        most = self._most_steps = most_steps or fitting
+        most = int(np.clip(cells // max(1, len(self.tabled) * sum(sizes)), 1, MOST_STEPS))
         use, self.step = np.zeros(goals.costs.shape[1], np.int64), np.inf
         if self.resource != NO_RESOURCE and most > 1:
             use, self.step = grid(goals.decisions.regrets(goals.costs[self.resource]), room, most)
@@ -91,11 +84,13 @@ class Tables:
             self.at_root[row] = self._fill(self.cells[row], goal, use, deadline)
 
     def on(self, process: DecisionProcess, deadline: Deadline) -> "Tables":
-        """The same tables for another process, rounded alike so that they can be compared."""
-        return Tables(process, self.goals, self.sought, 0, deadline, self._most_steps)
+        """The same tables for another process."""
+        return Tables(process, self.goals, self.sought, self._size, deadline)
 
     def is_tighter_than(self, other: "Tables") -> bool:
         """For the guiding goal, in the least room in which the other meets it."""
+        if self.step != other.step:
+            return self.bound < other.bound
         floor = other.goals.floors_for(other.sought)[other.tabled[0]]
         room = np.searchsorted(other.at_root[0, :-1], floor) if other.resource == OBJECTIVE else -1
         return bool(self.at_root[0, room] < other.at_root[0, room])

@@ -28,9 +28,6 @@ FIRST_MARGIN, MOST_PLANS = 1 / 8, 40_000
 
 def solve(search: Search) -> None:
     """Needs an `OrderedDiagram`, and no division by evidence."""
-    if search.task.possible:  # evidence on decisions makes one part of all
-        clairvoyant.solve(search)
-        return
     diagram, sums = clairvoyant.ordered_sums(search.task)
     split = Split.of(search.task.diagram, sums)
     parts = [Part(diagram, split, index, search.deadline) for index in range(split.count)]

@@ -33,7 +33,7 @@ class Part:
         self.plans: dict[bytes, Plan] = {}
         sums = replace(sums, roots=sums.roots[own], weights=sums.weights[:, own])
         decisions = np.flatnonzero(split.of_decision == index)
-        self.process = DecisionProcess.of(diagram, sums, decisions, deadline)
+        self.process = DecisionProcess.of(diagram, sums, deadline, decisions)
         local, self.reported = split.local(index), len(split.linking) + 1
         rows = np.array([OBJECTIVE, OBJECTIVE, *split.linking, *local])
         floors = np.zeros(len(rows))

@@ -14,8 +14,6 @@ from scproblog.compiler.structure import Structure
 MOST_MOVES = 6_000_000
 LONGEST_RUN_PER_GROUP = 1_000
 MOST_MOVES_PER_PAIR_OF_GROUPS = 200
-# Moving the root may make compiling this many times harder, besides a small amount of work.
-REROOTING_COST, SMALL_WORK = 1.5, 2e4
 # The work of one move, and of eliminating for each group.
 MOVE_WORK, GROUP_WORK = 1.5, 60
 HOTTEST, COLDEST = 0.25, 0.01
@@ -149,38 +147,7 @@ def decompose(
         spent, moves = spent + moves, min(2 * moves, longest)
     if plain.work(best) > hopeless:
         raise TooWideError(f"the network is too wide to compile (width {best.width})")
-    if lopsided:
-        _move_root_to_an_end(best, plain)
     return best
-
-
-def _move_root_to_an_end(tree: Tree, plain: Annealer) -> None:
-    """Pareto DP prunes best along one path from the root, so make that the hardest one.
-
-    No boundary changes. With the root in the middle of a long network, one half would be solved
-    with little knowledge of the other.
-    """
-    sizes, effort = plain.sizes(tree), [0.0] * len(tree.boundary)
-    for node in tree.joins():
-        left, right = tree.children[node]
-        branches = tree.decisions[left] and tree.decisions[right]
-        effort[node] = effort[left] + effort[right] + (sizes[node] ** 2 if branches else 0)
-    if not effort[tree.root]:
-        return
-    allowance = (REROOTING_COST - 1) * plain.work(tree) + SMALL_WORK
-    inner, uncle = sorted(tree.children[tree.root], key=effort.__getitem__, reverse=True)
-    while effort[inner]:
-        leaves, stays = sorted(tree.children[inner], key=effort.__getitem__, reverse=True)
-        bits = tree.bits[stays] + tree.bits[uncle]
-        size = plain.size(tree.boundary[leaves], bits, 0)
-        allowance -= sizes[stays] * (sizes[uncle] - sizes[leaves])
-        allowance -= size * sizes[leaves] - sizes[inner] * sizes[uncle]
-        if allowance < 0:
-            return
-        tree.children[inner], tree.children[tree.root] = (stays, uncle), (inner, leaves)
-        tree.boundary[inner], tree.bits[inner], sizes[inner] = tree.boundary[leaves], bits, size
-        tree.decisions[inner] = tree.decisions[stays] + tree.decisions[uncle]
-        inner, uncle = leaves, inner
 
 
 def _eliminate(structure: Structure, noise: random.Random) -> Tree:

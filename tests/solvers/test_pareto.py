@@ -7,7 +7,7 @@ from scproblog.context import Cache, Context
 from scproblog.options import Options
 from scproblog.pipeline.requests import Solve
 from scproblog.solvers import local_search, pareto
-from scproblog.solvers.pareto import adversary, lagrangian, lookahead, sweep
+from scproblog.solvers.pareto import lagrangian, lookahead, masses, sweep
 
 SEEDS = 80
 
@@ -20,9 +20,11 @@ def pruning(request, monkeypatch):
     monkeypatch.setattr(pareto, "PAIRS_WITHOUT_PRICES", 0 if request.param == "priced" else 1e9)
     if request.param != "plain":
         monkeypatch.setattr(lagrangian, "BEAM_WIDTH", 1)
-        monkeypatch.setattr(adversary, "LISTED_DECISIONS", 1)
+        monkeypatch.setattr(masses, "LISTED_DECISIONS", 1)
         monkeypatch.setattr(sweep, "LARGE_LIGHT_FRONT", 1)
-        for name in ("FEWEST_ROWS", "FEWEST_PRICED_ROWS", "FEWEST_PEERS", "FEWEST_FAILURES"):
+        for name in ("FEWEST_ROWS", "FEWEST_PRICED_ROWS"):
+            monkeypatch.setattr(sweep, name, 2)
+        for name in ("FEWEST_PEERS", "FEWEST_FAILURES"):
             monkeypatch.setattr(lookahead, name, 2)
 
 

@@ -1,15 +1,17 @@
 """Pareto dynamic programming over the vtree of a diagram with selectors."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
 from scproblog.arrays import Bools
 from scproblog.solvers.pareto.adversary import Adversary
 from scproblog.solvers.pareto.dominance import Dominance
+from scproblog.solvers.pareto.fronts import CrowdedError
 from scproblog.solvers.pareto.lagrangian import LagrangianSearch
 from scproblog.solvers.pareto.multipliers import measures_to_price
-from scproblog.solvers.pareto.sweep import CrowdedError, ExactSweep
+from scproblog.solvers.pareto.sweep import ExactSweep
 from scproblog.solvers.pareto.tree import JoinTree
 from scproblog.solvers.search import Search
 
@@ -22,21 +24,12 @@ PAIRS_FOR_EVERY_BUDGET = 1e5
 def solve(search: Search) -> None:
     adversary = _prepare(search)
     priced = measures_to_price(adversary.tree)
-    small = search.task.choice_count <= CHOICES_WITHOUT_PRICES
-    if not len(priced):
-        ExactSweep(adversary, None).run(search)
-    elif not (small and _sweep_if_quick(adversary, search)):
+    if not len(priced) or adversary.tree.decisions[-1] <= CHOICES_WITHOUT_PRICES:
+        with suppress(CrowdedError):
+            ExactSweep(adversary, most_pairs=PAIRS_WITHOUT_PRICES).run(search)
+            search.tighten(-math.inf)
+    if not search.closed:
         LagrangianSearch(search, adversary, priced).run()
-        return
-    search.tighten(-math.inf)
-
-
-def _sweep_if_quick(adversary: Adversary, search: Search) -> bool:
-    try:
-        ExactSweep(adversary, None, PAIRS_WITHOUT_PRICES).run(search)
-    except CrowdedError:
-        return False
-    return True
 
 
 def solve_every_budget(search: Search, most: int) -> list[Bools | None]:
@@ -46,7 +39,7 @@ def solve_every_budget(search: Search, most: int) -> list[Bools | None]:
     """
     adversary = _prepare(search)
     adversary.tree.keep_slack(np.flatnonzero(~adversary.tree.logical)[-1:])
-    front = ExactSweep(adversary, None, PAIRS_FOR_EVERY_BUDGET).run(search)
+    front = ExactSweep(adversary, most_pairs=PAIRS_FOR_EVERY_BUDGET).run(search)
     strategies = front.strategies(search.task.choice_count)
     values, violations = search.task.score(strategies)
     best: list[Bools | None] = []

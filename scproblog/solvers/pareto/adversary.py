@@ -1,56 +1,33 @@
-"""Carries a linear function of a node's contexts up the tree, against the worst outside.
+"""Carries a linear function of a node's contexts up the tree, against the worst completion.
 
 At each join the adversary picks the sibling's strategy separately for every context of the
 parent. That is more than a real strategy can do, so what comes out is a lower bound.
+
+Shapes: `leads` are (context, pair), one function a column; a sibling's `options` are (strategy,
+coordinate); and a triple (i, j, k) says that the parent's context k, with the sibling in class j,
+is the child's context i.
+
+Example: the sibling is a line that is up with probability 0.4, or 0.9 if upgraded. The parent's
+context k is the child's context "connected" if the line is up, where the lead is -2, and "cut off"
+if not, where it is 1. The two options give -0.2 and -1.7, so the lead in k is -1.7.
 """
 
 import math
-from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from scproblog.arrays import Floats, Ints
-from scproblog.solvers.pareto import kernels
-from scproblog.solvers.pareto.dominance import Dominance, Scoring
-from scproblog.solvers.pareto.fronts import combine
+from scproblog.solvers.pareto.dominance import Dominance
+from scproblog.solvers.pareto.masses import Intervals, Masses, by_target, least_combination
 from scproblog.solvers.pareto.measures import OBJECTIVE
+from scproblog.solvers.pareto.top_down import TopDown
 from scproblog.solvers.search import ROUNDING
 
-# A subtree with no more decisions than this is handed to the adversary as all its strategies.
-LISTED_DECISIONS = 3
-# Values held at once while the adversary descends into a subtree that is not listed.
-MOST_VALUES = 1_500_000
-_NO_PICKS = np.zeros((0, 0), np.int32)
-
-
-@dataclass(frozen=True)
-class Masses:
-    """The range of the weight that real completions give to each of a node's contexts."""
-
-    scoring: Scoring
-    lowest: Floats
-    highest: Floats
-
-    @classmethod
-    def unknown(cls, scoring: Scoring) -> "Masses":
-        highest = np.repeat(scoring.mass, np.diff(scoring.family_start))
-        return cls(scoring, np.zeros_like(highest), highest)
-
-    def worst(self, leads: Floats) -> Floats:
-        """For each column of leads, the masses that give least: the worst contexts fill first."""
-        scoring, masses = self.scoring, np.empty_like(leads)
-        for family, span in enumerate(map(slice, scoring.family_start, scoring.family_start[1:])):
-            lowest, order = self.lowest[span], np.argsort(leads[span], axis=0)
-            room = (self.highest[span] - lowest).clip(0)[order]
-            filled = np.vstack((np.zeros(leads.shape[1]), np.cumsum(room[:-1], axis=0)))
-            # What is left of a mass near 1 is rounded, so err on the side that lowers the lead.
-            doubt = np.where(np.take_along_axis(leads[span], order, 0) < 0, ROUNDING, -ROUNDING)
-            spare = scoring.mass[family] * (1 + doubt) - lowest.sum() - filled
-            np.put_along_axis(masses[span], order, spare.clip(0, room), axis=0)
-            masses[span] *= scoring.whole[family] | (leads[span] < 0)
-            masses[span] += lowest[:, None]
-        return masses
+# Values held at once, and steps taken, while the adversary descends into a subtree.
+MOST_VALUES, MOST_STEPS = 1_500_000, 1e9
+# A lead is carried so many joins at least. Then it is weighed by the range of the masses, which is
+# worked out at every so many joins, if there are few enough contexts.
+HORIZON, HORIZON_SPACING, MOST_HORIZON_CONTEXTS = 32, 8, 160
 
 
 class _TooLargeError(Exception):
@@ -60,7 +37,15 @@ class _TooLargeError(Exception):
 class Adversary:
     def __init__(self, dominance: Dominance) -> None:
         self.dominance, self.tree = dominance, dominance.tree
-        self.masses, self._listed = cache(self._masses), cache(self._list)
+        self._intervals = Intervals(dominance)
+        certain = self._intervals.masses(self.tree.root)
+        self.masses = TopDown(self.tree.root, certain, lambda n: self._path(n)[-1], self._masses)
+
+    def is_horizon(self, node: int, joins: int) -> bool:
+        """Whether leads that have come so many joins may stop at this node."""
+        if joins < HORIZON or self.tree.depth[node] % HORIZON_SPACING:
+            return False
+        return len(self.dominance.scoring(node).logical) <= MOST_HORIZON_CONTEXTS
 
     def push(self, child: int, leads: Floats, options: Floats | None = None) -> Floats:
         """From the child's contexts to its parent's. `options` are the sibling's, if known."""
@@ -72,7 +57,7 @@ class Adversary:
         """The child's masses, given the parent's, when the adversary picks against `leads`."""
         triples = self.dominance.context_triples(child)
         picks = np.zeros(above.shape, np.int32)
-        self._least_combination(leads, options, triples, len(above), picks)
+        least_combination(self.tree, leads, options, triples, len(above), picks)
         masses = np.zeros_like(leads)
         weights = options[picks[triples[2]], triples[1][:, None]]
         np.add.at(masses, triples[0], above[triples[2]] * weights)
@@ -88,27 +73,33 @@ class Adversary:
             return math.inf
         return tree.task.objective.constant + tree.highest[tree.root, OBJECTIVE] - least
 
+    def _path(self, node: int) -> list[int]:
+        """From the node up to its horizon, or to the root."""
+        path = [node]
+        while path[-1] != self.tree.root and not self.is_horizon(path[-1], len(path) - 1):
+            path.append(self.tree.above[path[-1]][0])
+        return path
+
     def _masses(self, node: int) -> Masses:
-        scoring = self.dominance.scoring(node)
+        scoring, (*path, horizon) = self.dominance.scoring(node), self._path(node)
         count = len(scoring.logical)
-        leads = np.hstack((np.eye(count), -np.eye(count)))
         try:
-            while node != self.tree.root:
-                leads, node = self.push(node, leads), self.tree.above[node][0]
+            widest = max(len(self.dominance.scoring(each).logical) for each in path)
+            if 2 * count * widest > MOST_VALUES:
+                raise _TooLargeError
+            leads = np.hstack((np.eye(count), -np.eye(count)))
+            for each in path:
+                leads = self.push(each, leads)
         except _TooLargeError:
-            return Masses.unknown(scoring)
-        least = leads.sum(axis=0)  # each channel has one context at the root, of weight 1
+            return self._intervals.masses(node)
+        least = self.masses[horizon].least(leads)
         return Masses(scoring, least[:count] * (1 - ROUNDING), -least[count:] * (1 + ROUNDING))
 
     def _through(
         self, sibling: int, leads: Floats, triples: Ints, size: int, options: Floats | None = None
     ) -> Floats:
         """The least of `out[k] = sum of leads[i] * sibling[j]` over the triples (i, j, k)."""
-        if (
-            options is None
-            and self.tree.decisions[sibling] > LISTED_DECISIONS
-            and sibling in self.tree.children
-        ):
+        if options is None and not self._intervals.is_listed(sibling):
             coordinates, count = self.tree.size(sibling), leads.shape[1]
             if coordinates * size * count > MOST_VALUES:
                 raise _TooLargeError
@@ -117,38 +108,18 @@ class Adversary:
             return self._least(sibling, spread.reshape(coordinates, size * count)).reshape(
                 size, count
             )
-        options = self._listed(sibling) if options is None else options
-        return self._least_combination(leads, options, triples, size, _NO_PICKS)
-
-    def _least_combination(
-        self, leads: Floats, options: Floats, triples: Ints, size: int, picks: Ints
-    ) -> Floats:
-        steps = (triples.shape[1] + 2 * size) * len(options) * (leads.shape[1] + 2)
-        self.tree.spend(3, steps)
-        return kernels.least_combination.for_steps(steps)(leads, options, triples, size, picks)
+        options = self._intervals.listed(sibling) if options is None else options
+        return least_combination(self.tree, leads, options, triples, size)
 
     def _least(self, node: int, weights: Floats) -> Floats:
         """For each column of weights by coordinate, a bound over the subtree's strategies."""
         tree, used = self.tree, np.flatnonzero(weights.any(axis=0))
+        widest, triples_below = tree.extent(node)
+        if widest * len(used) > MOST_VALUES or triples_below * len(used) > MOST_STEPS:
+            raise _TooLargeError
         least, weights = np.zeros(weights.shape[1]), np.ascontiguousarray(weights[:, used])
         while node in tree.children:
-            (heavy, light), triples = tree.children[node], tree.triples(node)[::-1]
-            triples = np.ascontiguousarray(triples[:, np.argsort(triples[2], kind="stable")])
-            if tree.size(heavy) * len(used) > MOST_VALUES:
-                raise _TooLargeError
+            (heavy, light), triples = tree.children[node], by_target(tree.triples(node)[::-1])
             weights, node = self._through(light, weights, triples, tree.size(heavy)), heavy
         least[used] = (tree.leaf_vectors(node) @ weights).min(axis=0)
         return least
-
-    def _list(self, top: int) -> Floats:
-        tree, order = self.tree, [top]
-        vectors: dict[int, Floats] = {}
-        for node in order:
-            order += tree.children.get(node, ())
-        for node in reversed(order):
-            if node in tree.children:
-                heavy, light = (vectors.pop(child) for child in tree.children[node])
-                vectors[node] = combine(heavy, light, tree.triples(node), tree.size(node))
-            else:
-                vectors[node] = tree.leaf_vectors(node)
-        return vectors[top]

@@ -24,11 +24,14 @@ from scproblog.arrays import Bools, Floats, Ints, distinct_rows
 from scproblog.circuit.diagram import FULL_CHARGE, AutomatonDiagram, Role, Sdd
 from scproblog.clock import Deadline
 from scproblog.solvers.pareto.automaton import Scenario
+from scproblog.solvers.pareto.top_down import TopDown
 from scproblog.solvers.pareto.work import spend
 from scproblog.solvers.search import StalledError
 
 # Pairs of a context and a class at one join, and bytes for the contexts of all nodes.
-MOST_PAIRS, MOST_HELD_BYTES = 5e6, 3e8
+MOST_PAIRS, MOST_HELD_BYTES = 1.2e7, 3e8
+# So many classes are the bits of one number.
+MOST_BITS = 50
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,17 @@ class Family:
     members: Ints  # positions among the node's contexts
     mass: float
     whole: bool
+
+
+@dataclass(frozen=True)
+class _Contexts:
+    """Where the automaton guesses shared variables, a context with no selector on also accepts the
+    unselected classes that agree with it. If it still accepts nothing, it contradicts itself.
+    """
+
+    accepts: Bools  # (context, class)
+    unselected: Bools  # by context: no selector outside is on
+    table: Ints  # (context of the parent, class of the sibling that has weight): the context
 
 
 class Channel:
@@ -65,9 +79,19 @@ class Channel:
         self._upwards(diagram)
         self._downwards()
         self._weigh_charges()
+        root, consistent = self._vtree.root, self._automaton.consistent
+        accepts = self._automaton.accepting | (False if consistent is None else consistent)
+        top = _Contexts((accepts & self._reached[root])[None], np.ones(1, bool), np.zeros(0, int))
+        self._contexts = TopDown(root, top, self._vtree.parent.__getitem__, self._find_contexts)
+        self._held = 0
 
     def size(self, node: int) -> int:
         return len(self._live[node])
+
+    def heaviest(self, node: int) -> Floats:
+        """By live class, a weight that no strategy exceeds."""
+        charges = self._charge[node][self._live[node]].tolist()
+        return np.array([self._inside[node][charge] for charge in charges])
 
     def leaf_vectors(self, variable: int) -> Floats:
         """(option, live class)."""
@@ -85,16 +109,19 @@ class Channel:
 
     def contexts(self, node: int) -> Bools:
         """(context, live class): whether it is accepted."""
-        return self._contexts[node][0][:, self._live[node]]
+        own, live = self._contexts[node], self._live[node]
+        return own.accepts[:, live] & ~(own.unselected[:, None] & self._unselected[node][live])
 
     def context_table(self, child: int, sibling: int) -> Ints:
         """(context of the parent, live class of the sibling): the child's context."""
         columns = np.searchsorted(np.flatnonzero(self._reached[sibling]), self._live[sibling])
-        return self._context_tables[child][:, columns]
+        return self._contexts[child].table[:, columns]
 
     def families(self, node: int) -> list[Family]:
         """Contexts that accept nothing are left out, so a family that had one is not whole."""
-        contexts, unselected = self.contexts(node), self._contexts[node][1]
+        contexts, unselected = self.contexts(node), self._contexts[node].unselected
+        if self._automaton.consistent is not None:
+            unselected = unselected & self._contexts[node].accepts.any(axis=1)
         if not contexts.size:
             return []
         charges = self._charge[node][self._live[node]][np.argmax(contexts, axis=1)]
@@ -129,56 +156,46 @@ class Channel:
             self._charge[node][table[reached]] = charges[reached]
 
     def _downwards(self) -> None:
-        """By node: (context, class), and for each context whether no selector outside is on.
-
-        Where the automaton guesses shared variables, such a context at first also accepts the
-        unselected classes that agree with it. One that then accepts nothing contradicts itself,
-        and has no part in the family's mass.
-        """
-        vtree, consistent = self._vtree, self._automaton.consistent
-        accepted = self._automaton.accepting | (False if consistent is None else consistent)
-        self._contexts = {
-            vtree.root: ((accepted & self._reached[vtree.root])[None], np.ones(1, bool))
-        }
-        self._context_tables: dict[int, Ints] = {}
-        self._held = 0
+        vtree = self._vtree
+        live = {vtree.root: self._automaton.accepting & self._reached[vtree.root]}
         for node in range(vtree.root, vtree.leaf_count - 1, -1):
-            (left, right), table = vtree.children(node), self._automaton.tables[node]
-            self._contexts[left] = self._child_contexts(node, table.T, left, right)
-            self._contexts[right] = self._child_contexts(node, table, right, left)
-        if consistent is not None:
-            for node, (contexts, unselected) in self._contexts.items():
-                unselected &= contexts.any(axis=1)
-                contexts[np.ix_(unselected, self._unselected[node])] = False
-        self._live = [
-            np.flatnonzero(self._contexts[n][0].any(axis=0)) for n in range(vtree.root + 1)
-        ]
+            left, right = vtree.children(node)
+            pairs = live[node][self._automaton.tables[node]]
+            pairs &= self._reached[left][:, None] & self._reached[right]
+            live[left], live[right] = (np.logical_or.reduce(pairs, axis) for axis in (1, 0))
+        self._live = {node: np.flatnonzero(classes) for node, classes in live.items()}
 
-    def _child_contexts(
-        self, node: int, table: Ints, child: int, sibling: int
-    ) -> tuple[Bools, Bools]:
-        """One for each context of the parent and class of the sibling, which `table` has first."""
-        contexts, unselected = self._contexts[node]
+    def _find_contexts(self, child: int) -> _Contexts:
+        """One for each context of the parent and class of the sibling."""
+        parent = self._vtree.parent[child]
+        above, (left, right) = self._contexts[parent], self._vtree.children(parent)
+        table, sibling = self._automaton.tables[parent], left + right - child
         siblings, classes = self._reached[sibling], self._reached[child]
-        table = table[siblings]
-        pairs = len(contexts) * len(table)
-        if max(pairs, contexts.shape[1] * len(table)) > MOST_PAIRS:
-            raise StalledError(f"{len(contexts):,} contexts are too many")
-        spend(self._deadline, 15, pairs * (1000 + contexts.shape[1]) + 4 * contexts.size)
-        marks = (unselected[:, None] & self._unselected[sibling][siblings]).ravel()
-        keys = _fingerprints(contexts, table[:, classes])
-        kept, position = distinct_rows(np.column_stack((keys, marks)))
-        self._held += 2 * len(kept) * len(classes)
+        table = (table if child == right else table.T)[siblings]
+        pairs = len(above.accepts) * len(table)
+        if max(pairs, above.accepts.shape[1] * len(table)) > MOST_PAIRS:
+            raise StalledError(f"{len(above.accepts):,} contexts are too many")
+        spend(self._deadline, 25, 300 * pairs + 4 * above.accepts.size)
+        marks = (above.unselected[:, None] & self._unselected[sibling][siblings]).ravel()
+        keys = _fingerprints(above.accepts, table[:, classes])
+        keys[:, 0] = 2 * keys[:, 0] + marks
+        # Most pairs have two selectors on and accept nothing, so one of them stands for all.
+        distinct = np.append(np.argmin(keys[:, 0]), np.flatnonzero(keys[:, 0]))
+        first, found = distinct_rows(keys[distinct])
+        kept, position = distinct[first], np.full(pairs, found[0], np.int32)
+        position[distinct] = found
+        self._held += 2 * len(kept) * len(classes) + position.nbytes
         if self._held > MOST_HELD_BYTES:
             raise StalledError(f"{len(kept):,} contexts are too many")
-        self._context_tables[child] = position.reshape(len(contexts), -1).astype(np.int32)
         context, row = np.divmod(kept, len(table))
-        return contexts[context[:, None], table[row]] & classes, marks[kept]
+        accepts = above.accepts[context[:, None], table[row]] & classes
+        return _Contexts(accepts, marks[kept], position.reshape(len(above.accepts), -1))
 
     def _weigh_charges(self) -> None:
         """For each charge inside, the total weight of the selections outside that complete it."""
         vtree = self._vtree
         inside: list[dict[int, float]] = []
+        self._inside = inside
         for node in range(vtree.root + 1):
             charges = self._charge[node][self._live[node]].tolist()
             masses = dict.fromkeys(charges, 0.0)
@@ -201,12 +218,15 @@ class Channel:
 
 
 def _fingerprints(contexts: Bools, table: Ints) -> Floats:
-    """For each context and row of the table, three numbers that stand for `context[row]`.
+    """For each context and row of the table, whole numbers that stand for `context[row]`.
 
-    Each is an exact sum of random whole numbers, one for each column that is accepted. Different
-    sets of columns agree in all three with a chance of about 2^-120.
+    A short row is written in binary. A long one gets three exact sums of random numbers, one for
+    each column that is accepted: different rows agree in all three with a chance of about 2^-120.
     """
     (rows, columns), size = table.shape, contexts.shape[1]
+    if columns <= MOST_BITS:
+        bits = 2.0 ** np.arange(columns)
+        return np.einsum("crb,b->cr", contexts[:, table], bits).reshape(-1, 1)
     cells = (table * rows + np.arange(rows)[:, None]).ravel()
     tags = _tags(1 << columns.bit_length())[:, :columns]
     sums = [np.bincount(cells, np.tile(each, rows), size * rows) for each in tags]
@@ -215,4 +235,4 @@ def _fingerprints(contexts: Bools, table: Ints) -> Floats:
 
 @cache
 def _tags(count: int) -> Floats:
-    return np.random.default_rng(0).integers(2**53 // count, size=(3, count)).astype(float)
+    return np.random.default_rng(0).integers(1, 2**51 // count, size=(3, count)).astype(float)

@@ -6,6 +6,7 @@ import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
 from scproblog.solvers.pareto import kernels
+from scproblog.solvers.pareto.top_down import TopDown
 from scproblog.solvers.pareto.tree import JoinTree
 
 SAMPLES = 24
@@ -18,8 +19,8 @@ def sample_masses(
     context_triples: Callable[[int], Ints],
     columns: Callable[[int], int],
     incumbent: Bools,
-) -> list[Floats]:
-    """For each node, sample by context: the weight that the sampled strategy gives it."""
+) -> TopDown[Floats]:
+    """By node, (sample, context): the weight that the sampled strategy gives it."""
     taken = _strategies(tree, incumbent)
     insides: list[Floats] = []
     for node in range(tree.root + 1):
@@ -28,11 +29,15 @@ def sample_masses(
             insides.append(_multiply(heavy, light, tree.triples(node), tree.size(node)))
         else:
             insides.append(tree.leaf_vectors(node)[taken[node]])
-    masses = [np.ones((SAMPLES, columns(tree.root)))] * (tree.root + 1)
-    for node in range(tree.root - 1, -1, -1):
+    tree.spend(3 * tree.root)
+
+    def find(node: int) -> Floats:
         parent, sibling = tree.above[node]
         triples = context_triples(node)[::-1]
-        masses[node] = _multiply(masses[parent], insides[sibling], triples, columns(node))
+        return _multiply(masses[parent][-SAMPLES:], insides[sibling], triples, columns(node))
+
+    certain = np.ones((SAMPLES, columns(tree.root)))
+    masses: TopDown[Floats] = TopDown(tree.root, certain, lambda n: tree.above[n][0], find)
     return masses
 
 

@@ -13,6 +13,7 @@ from scproblog.arrays import Bools, Floats, Ints, offsets
 from scproblog.solvers.pareto import kernels
 from scproblog.solvers.pareto.completions import sample_masses
 from scproblog.solvers.pareto.fronts import Front
+from scproblog.solvers.pareto.top_down import TopDown
 from scproblog.solvers.pareto.tree import JoinTree
 from scproblog.solvers.search import Search
 
@@ -43,7 +44,7 @@ class Scoring:
     @cached_property
     def size(self) -> int:
         """The steps that it takes to score one row. Matrix products are quick."""
-        return sum(accepts.size // 4 + 20 * len(accepts) for *_, accepts in self.blocks)
+        return sum(accepts.size // 12 + 20 * len(accepts) for *_, accepts in self.blocks)
 
     def scores(self, front: Front) -> Floats:
         """(row, column): the accepted weight, with its channel's sign."""
@@ -71,7 +72,7 @@ class Dominance:
         self.scoring, self.context_triples = cache(self._scoring), cache(self._context_triples)
 
     @cached_property
-    def completions(self) -> list[Floats]:
+    def completions(self) -> TopDown[Floats]:
         best = self._search.best
         return sample_masses(
             self.tree,
@@ -146,6 +147,7 @@ class Dominance:
 
     def _scoring(self, node: int) -> Scoring:
         tree = self.tree
+        tree.spend(40 * len(tree.channels))
         starts, inner = offsets(tree.sizes(node)), min(node, tree.vtree.root)
         contexts = [channel.contexts(inner) for _, _, channel in tree.channels]
         families = sorted(

@@ -10,24 +10,30 @@ from scproblog.solvers.pareto import kernels
 from scproblog.solvers.pareto.tree import JoinTree
 from scproblog.solvers.search import StalledError
 
-# Coordinates made at once when two sets are combined, and those that one set may hold.
-CHUNK_VALUES = 4_000_000
-MOST_VALUES = 60_000_000
+# The numbers in one set, and what each row counts besides its own while it is pruned.
+MOST_VALUES, PRUNING_VALUES = 36_000_000, 120
+# The share of them that is made at once when two sets are combined.
+CHUNK_SHARE = 0.1
+
+
+class CrowdedError(StalledError):
+    """A pass has more partial strategies than it was allowed."""
 
 
 @dataclass(frozen=True)
 class Front:
-    """One row a partial strategy: each measure's linear part, the vector, the choices as bits."""
+    """One row a partial strategy."""
 
-    linear: Floats
-    vectors: Floats
-    taken: np.ndarray
+    linear: Floats  # (row, measure)
+    vectors: Floats  # (row, coordinate)
+    taken: np.ndarray  # the choices, as bits
+    ancestors: Ints  # a label that each row inherits from its heavy part
 
     def __len__(self) -> int:
         return len(self.linear)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Front":
-        return Front(self.linear[rows], self.vectors[rows], self.taken[rows])
+        return Front(self.linear[rows], self.vectors[rows], self.taken[rows], self.ancestors[rows])
 
     def strategies(self, choice_count: int) -> Bools:
         """One a column."""
@@ -35,30 +41,40 @@ class Front:
 
     @classmethod
     def stack(cls, parts: list["Front"]) -> "Front":
-        if sum(part.vectors.size + part.linear.size for part in parts) > MOST_VALUES:
-            raise StalledError("too many partial strategies are left")
         if len(parts) == 1:
             return parts[0]
         return cls(
             np.concatenate([part.linear for part in parts]),
             np.concatenate([part.vectors for part in parts]),
             np.concatenate([part.taken for part in parts]),
+            np.concatenate([part.ancestors for part in parts]),
         )
+
+
+def most_rows(tree: JoinTree, node: int) -> int:
+    """That a node's front can hold in memory."""
+    row = 2 * tree.size(node) + len(tree.measures) + tree.task.choice_count // 64
+    return MOST_VALUES // (row + PRUNING_VALUES)
 
 
 def leaf_front(tree: JoinTree, node: int) -> Front:
     options = tree.options[node]
     taken = options[:, None] == np.arange(tree.task.choice_count)
-    front = Front(tree.costs[options], tree.leaf_vectors(node), np.packbits(taken, axis=1))
+    front = Front(
+        tree.costs[options],
+        tree.leaf_vectors(node),
+        np.packbits(taken, axis=1),
+        np.arange(len(options)),
+    )
     return _admissible(tree, node, front)
 
 
 def joined(tree: JoinTree, node: int, heavy: Front, light: Front) -> Iterator[Front]:
     """Every pair that can still meet the linear constraints, in at least one chunk."""
     size = tree.size(node)
-    step = max(1, CHUNK_VALUES // (max(len(heavy), 1) * (size + len(tree.measures))))
+    step = max(1, int(CHUNK_SHARE * most_rows(tree, node)) // max(len(heavy), 1))
     for low in range(0, max(len(light), 1), step):
-        part = light[low : low + step]
+        part = light if step >= len(light) else light[low : low + step]
         pairs = len(heavy) * len(part)
         tree.spend(20, pairs * (tree.triples(node).shape[1] + 15 * size + 300))
         yield _admissible(
@@ -68,6 +84,7 @@ def joined(tree: JoinTree, node: int, heavy: Front, light: Front) -> Iterator[Fr
                 pairwise(np.add, heavy.linear, part.linear),
                 combine(heavy.vectors, part.vectors, tree.triples(node), size),
                 pairwise(np.bitwise_or, heavy.taken, part.taken),
+                np.tile(heavy.ancestors, len(part)),
             ),
         )
 
@@ -83,7 +100,9 @@ def pairwise(operation: np.ufunc, first: np.ndarray, second: np.ndarray) -> np.n
 
 
 def _admissible(tree: JoinTree, node: int, front: Front) -> Front:
-    logical = tree.logical[tree.owners(node)]
-    if logical.any():
+    if tree.logical.any():
+        logical = tree.logical[tree.owners(node)]
         front.vectors[:, logical] = front.vectors[:, logical] > 0  # so that nothing underflows
+    if tree.is_unconstrained:
+        return front
     return front[tree.settle(node, front.linear)]

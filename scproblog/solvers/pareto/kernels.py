@@ -94,13 +94,14 @@ def undominated(
 
 
 @Kernel
-def best_mixtures(values: Floats, leaders: Floats, steps: int) -> tuple[Floats, Floats]:
+def best_mixtures(values: Floats, leaders: Floats, steps: int) -> tuple[Ints, Floats, Floats]:
     """For each row of values by sample, a mixture of leaders whose least lead over it is large.
 
-    Returns the mixtures and those leads. Frank-Wolfe steps on the softened minimum.
+    Returns members, shares and those leads. Frank-Wolfe steps on the softened minimum.
     """
     samples = values.shape[1]
-    mixtures, least = np.zeros((len(values), len(leaders))), np.empty(len(values))
+    members = np.empty((len(values), steps + 1), np.int32)
+    shares, least = np.zeros((len(values), steps + 1)), np.empty(len(values))
     lead, weights = np.empty(samples), np.empty(samples)
     for row in range(len(values)):
         own, least[row], best = values[row], -np.inf, 0
@@ -110,10 +111,12 @@ def best_mixtures(values: Floats, leaders: Floats, steps: int) -> tuple[Floats, 
                 worst = min(worst, leaders[leader, sample] - own[sample])
             if worst > least[row]:
                 least[row], best = worst, leader
-        mixtures[row, best] = 1.0
+        for step in range(steps + 1):
+            members[row, step] = best
+        shares[row, 0] = 1.0
         for sample in range(samples):
             lead[sample] = leaders[best, sample] - own[sample]
-        for _ in range(steps):
+        for step in range(1, steps + 1):
             most = -np.inf
             for sample in range(samples):
                 most = max(most, lead[sample])
@@ -139,12 +142,28 @@ def best_mixtures(values: Floats, leaders: Floats, steps: int) -> tuple[Floats, 
                 trial *= 0.6
             if share == 0.0:
                 break
-            for leader in range(len(leaders)):
-                mixtures[row, leader] *= 1.0 - share
-            mixtures[row, best] += share
+            for earlier in range(step):
+                shares[row, earlier] *= 1.0 - share
+            members[row, step], shares[row, step] = best, share
             for sample in range(samples):
                 lead[sample] += share * (leaders[best, sample] - own[sample] - lead[sample])
-    return mixtures, least
+    return members, shares, least
+
+
+@Kernel
+def mixed_leads(scores: Floats, rows: Ints, members: Ints, shares: Floats) -> Floats:
+    """(column, pair): each mixture's scores less its row's. Equal scores give exactly 0."""
+    leads, sums = np.empty((scores.shape[1], len(rows))), np.zeros(scores.shape[1])
+    for pair in range(len(rows)):
+        own = scores[rows[pair]]
+        for step in range(members.shape[1]):
+            share, other = shares[pair, step], scores[members[pair, step]]
+            if share != 0.0:
+                for column in range(len(sums)):
+                    sums[column] += share * (other[column] - own[column])
+        for column in range(len(sums)):
+            leads[column, pair], sums[column] = sums[column], 0.0
+    return leads
 
 
 @Kernel

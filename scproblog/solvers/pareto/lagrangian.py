@@ -1,88 +1,150 @@
-"""Solves with priced constraints: quick passes settle the prices, and exact ones prove."""
+"""Solves with priced constraints: quick passes settle the multipliers, and exact ones prove.
+
+An exact pass that takes long is interrupted for relaxed ones of ever finer tolerance, which give
+bounds. If it outgrows its memory, they go on alone.
+"""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from scproblog.arrays import Floats, Ints
 from scproblog.solvers import local_search
 from scproblog.solvers.pareto.adversary import Adversary
-from scproblog.solvers.pareto.fronts import Front
+from scproblog.solvers.pareto.fronts import CrowdedError, Front
 from scproblog.solvers.pareto.measures import OBJECTIVE
 from scproblog.solvers.pareto.multipliers import Multipliers, better_rates, first_rates
+from scproblog.solvers.pareto.relaxation import RelaxedSweep
 from scproblog.solvers.pareto.sweep import BeamSweep, ExactSweep, Sweep
-from scproblog.solvers.search import Search
+from scproblog.solvers.search import ROUNDING, Search, StalledError
 
 MOST_BEAMS, BEAM_WIDTH = 16, 64
 # On a log scale: how far the search for better rates reaches at first, and at most; and how far
 # the rates of an exact pass may be from those of the last quick one.
 FIRST_REACH, LONGEST_REACH, UNTESTED_MOVE = 0.08, 1.0, 0.05
-# As shares of what one choice is worth: when prices have settled; the widest first margin; and
-# what is added to a margin in case the quick passes missed the highest priced value.
-SETTLED, FIRST_MARGIN, SPARE_MARGIN = 0.02, 0.5, 0.01
-MARGIN_GROWTH = 2.0
+# As shares of what one choice is worth: when the rates have settled; the widest first margin; what
+# is added to a margin in case the quick passes missed the highest priced value; and the first
+# tolerance.
+SETTLED, FIRST_MARGIN, SPARE_MARGIN, FIRST_TOLERANCE = 0.02, 0.5, 0.01, 0.4
+MARGIN_GROWTH, TOLERANCE_FALL, FINEST = 2.0, 2.5, 1e-4
+# Exact passes go on alone for this much work, and then get as much as the relaxed ones. But once a
+# front has so many rows, they get only a share of that.
+HEAD_START, CROWDED_ROWS, CROWDED_SHARE = 14e6, 8_000, 0.1
 
 
 class LagrangianSearch:
     def __init__(self, search: Search, adversary: Adversary, measures: Ints) -> None:
-        self._search, self._adversary, self._measures = search, adversary, measures
+        self._search, self._adversary = search, adversary
         self._tree = tree = adversary.tree
         tree.relax(measures)
         local_search.improve(search, swaps=30)
         search.tighten(adversary.ceiling())
-        half = np.arange(search.task.choice_count) % 2 == 0
-        start = half if search.best is None else search.best
-        self._rates, self._gain, self._usage = first_rates(tree, measures, start)
-        self._reach = FIRST_REACH
+        start = tree.middling_strategy() if search.best is None else search.best
+        self._multipliers, self._gain, self._usage = first_rates(tree, measures, start)
+        self._reach, self._fineness = FIRST_REACH, 1.0
+        self._began, self._relaxed_work = 0, 0
         self._known = np.zeros((0, len(tree.measures)))  # the totals of all strategies seen
-        self._expected = math.inf  # the highest priced value among them, at the present rates
 
     @property
     def _worth(self) -> float:
         """What a typical choice adds to a priced value."""
-        return min(self._gain, float(self._rates @ self._usage) or self._gain)
+        return min(self._gain, float(self._multipliers.rates @ self._usage) or self._gain)
 
     def run(self) -> None:
-        """Each exact pass finds all within a margin of the best priced value; the margin grows."""
-        search, adversary = self._search, self._adversary
-        adversary.dominance.resample()
-        for _ in range(MOST_BEAMS):
-            tested = self._rates
-            found = self._pass(BeamSweep(adversary, self._prices(0.0), BEAM_WIDTH))
-            moved = np.abs(np.log(self._rates / tested)).max() > UNTESTED_MOVE
-            if search.closed or not (moved or found - self._expected >= SETTLED * self._worth):
-                break
-        adversary.dominance.resample()
-        widest = FIRST_MARGIN * self._worth
+        search = self._search
+        self._settle_rates()
+        self._began, growth, crowded = self._tree.deadline.spent, 1.0, math.inf
         while not search.closed:
-            needed = self._expected - search.worth_finding if len(self._known) else math.inf
-            margin = min(widest, max(0.0, needed) + SPARE_MARGIN * self._worth)
-            search.tighten(self._pass(ExactSweep(adversary, self._prices(margin))) - margin)
-            widest *= MARGIN_GROWTH
+            needed = self._highest(self._multipliers) - search.worth_finding
+            worth, needed = growth * self._worth, needed if len(self._known) else math.inf
+            margin = min(FIRST_MARGIN * worth, max(0.0, needed) + SPARE_MARGIN * worth)
+            if margin < crowded / MARGIN_GROWTH:
+                try:
+                    self._prove(margin)
+                    growth *= MARGIN_GROWTH
+                except CrowdedError:
+                    crowded = margin
+            elif not self._relax():
+                raise StalledError("too many partial strategies are left")
 
-    def _prices(self, margin: float) -> Multipliers:
-        return Multipliers(self._measures, self._rates, margin)
+    def _settle_rates(self) -> None:
+        search, dominance = self._search, self._adversary.dominance
+        dominance.resample()
+        for _ in range(MOST_BEAMS):
+            tested = self._multipliers
+            self._pass(BeamSweep(self._adversary, tested, BEAM_WIDTH))
+            moved = np.abs(np.log(self._multipliers.rates / tested.rates)).max(initial=0)
+            fall = self._highest(tested) - self._highest(self._multipliers)
+            if search.closed or not (moved > UNTESTED_MOVE or fall >= SETTLED * self._worth):
+                break
+        dominance.resample()
 
-    def _pass(self, sweep: Sweep) -> float:
-        """Returns the highest priced value now known, and then moves the rates."""
-        tree, rates = self._tree, self._rates
-        front = sweep.run(self._search)
+    def _prove(self, margin: float) -> None:
+        """Find all within the margin of the highest priced value, which bounds everything else."""
+        multipliers = self._multipliers
+        self._pass(ExactSweep(self._adversary, multipliers, margin, pause=self._share_work))
+        self._tighten(multipliers, self._highest(multipliers), -margin)
+
+    def _share_work(self, exact: Sweep) -> None:
+        allowed = HEAD_START + self._relaxed_work
+        if exact.largest > CROWDED_ROWS:
+            allowed = CROWDED_SHARE * self._relaxed_work
+        exact_work = self._tree.deadline.spent - self._began - self._relaxed_work
+        if exact_work > allowed and self._relax() and self._search.closed:
+            raise CrowdedError("the proof is no longer needed")
+
+    def _relax(self) -> bool:
+        """Make a relaxed pass, if one may improve the bound."""
+        multipliers, spent = self._multipliers, self._tree.deadline.spent
+        if self._fineness < FINEST or not multipliers.suffice(self._tree):
+            return False
+        fineness, before, self._fineness = self._fineness, self._search.bound, 0.0
+        sweep = RelaxedSweep(self._adversary, multipliers, FIRST_TOLERANCE * fineness * self._worth)
+        try:
+            self._pass(sweep)
+        except CrowdedError:
+            return False
+        finally:
+            self._relaxed_work += self._tree.deadline.spent - spent
+        self._tighten(multipliers, sweep.bound)
+        is_loose = sweep.bound - self._highest(multipliers) > SPARE_MARGIN * self._worth
+        if is_loose and (not sweep.loosened or self._search.bound < before):
+            self._fineness = fineness / TOLERANCE_FALL
+        return True
+
+    def _tighten(self, multipliers: Multipliers, *terms: float) -> None:
+        """To the sum of the terms, with an allowance for the rounding of a priced value."""
+        prices = multipliers.rates @ np.abs(self._tree.needed[multipliers.measures])
+        size = prices + sum(abs(term) for term in terms if math.isfinite(term))
+        self._search.tighten(sum(terms) + ROUNDING * size)
+
+    def _pass(self, sweep: Sweep) -> None:
+        """Note the strategies that it finds, and move the rates accordingly."""
+        tree, front = self._tree, sweep.run(self._search)
         totals = tree.totals(front.linear, front.vectors)
-        met = np.delete(totals >= tree.needed, self._measures, axis=1)
-        allowed = np.flatnonzero(met.all(axis=1))
+        allowed = self._multipliers.allows(tree, totals)
         self._repair_nearest(front[allowed], totals[allowed])
         self._known = np.vstack((self._known, totals[allowed]))
-        values = self._known[:, OBJECTIVE]
-        slacks = self._known[:, self._measures] - tree.needed[self._measures]
-        self._rates, self._expected = better_rates(rates, values, slacks, self._reach)
-        went_far = np.abs(np.log(self._rates / rates)).max() > 2 * self._reach
+        self._move_rates()
+
+    def _highest(self, multipliers: Multipliers) -> float:
+        """The highest priced value known."""
+        return float(multipliers.price(self._tree, self._known).max(initial=-math.inf))
+
+    def _move_rates(self) -> None:
+        measures, old = self._multipliers.measures, self._multipliers.rates
+        slacks = self._known[:, measures] - self._tree.needed[measures]
+        rates = better_rates(old, self._known[:, OBJECTIVE], slacks, self._reach)
+        went_far = np.abs(np.log(rates / old)).max(initial=0) > 2 * self._reach
         self._reach = min(2 * self._reach, LONGEST_REACH) if went_far else FIRST_REACH
-        return float((values + slacks @ rates).max(initial=-math.inf))
+        self._multipliers = replace(self._multipliers, rates=rates)
 
     def _repair_nearest(self, front: Front, totals: Floats) -> None:
         """On a large network the best priced strategies seldom meet the bounds exactly."""
-        if len(front) and not self._search.closed:
-            misses = np.abs(totals - self._tree.needed)[:, self._measures] @ self._rates
+        measures, rates = self._multipliers.measures, self._multipliers.rates
+        if len(front) and len(measures) and not self._search.closed:
+            misses = np.abs(totals - self._tree.needed)[:, measures] @ rates
             nearest = front[np.argmin(misses, keepdims=True)]
             taken = nearest.strategies(self._search.task.choice_count)[:, 0]
             local_search.repair(self._search, taken, swaps=3)

@@ -1,4 +1,4 @@
-"""Prices on constraints (Lagrange multipliers), which make strategies of unequal cost comparable.
+"""Lagrange multipliers: prices on constraints, which make strategies of unequal cost comparable.
 
 At any prices, a feasible strategy is worth no more than its *priced value*: its objective plus
 the price of its slack. So if no strategy has a priced value above U, one that falls more than a
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats, Ints, distinct_rows
+from scproblog.arrays import Bools, Floats, Ints, distinct_rows, offsets
 from scproblog.circuit.task import row_value
 from scproblog.solvers.pareto.dominance import Scoring
 from scproblog.solvers.pareto.fronts import Front
@@ -26,7 +26,32 @@ TRIALS, ROUNDS = 64, 16
 class Multipliers:
     measures: Ints
     rates: Floats
-    margin: float
+
+    @classmethod
+    def none(cls) -> "Multipliers":
+        return cls(np.zeros(0, np.intp), np.zeros(0))
+
+    def suffice(self, tree: JoinTree) -> bool:
+        """Whether all stochastic constraints are priced.
+
+        A mixture of strategies may meet one that none of its members does.
+        """
+        stochastic = ~tree.plain & ~tree.logical
+        stochastic[OBJECTIVE] = stochastic[self.measures] = False
+        return not stochastic.any()
+
+    def allows(self, tree: JoinTree, totals: Floats) -> Bools:
+        """Which whole strategies meet the constraints that have no price."""
+        return np.all(np.delete(totals >= tree.needed, self.measures, axis=1), axis=1)
+
+    def price(self, tree: JoinTree, totals: Floats) -> Floats:
+        slacks = totals[:, self.measures] - tree.needed[self.measures]
+        return totals[:, OBJECTIVE] + slacks @ self.rates
+
+    def priced_values(self, tree: JoinTree, front: Front) -> Floats:
+        """Of whole strategies; minus infinity for those that are not allowed."""
+        totals = tree.totals(front.linear, front.vectors)
+        return np.where(self.allows(tree, totals), self.price(tree, totals), -np.inf)
 
 
 @dataclass(frozen=True)
@@ -42,21 +67,26 @@ class Pricing:
 
     @classmethod
     def of(
-        cls, scoring: Scoring, tree: JoinTree, front: Front, prices: Multipliers | None
+        cls, scoring: Scoring, tree: JoinTree, front: Front, multipliers: Multipliers
     ) -> "Pricing":
-        rates, unpriced = np.zeros(len(tree.measures)), np.ones(len(tree.measures), bool)
-        rates[OBJECTIVE], unpriced[OBJECTIVE] = 1.0, False
-        if prices is not None:
-            rates[prices.measures], unpriced[prices.measures] = prices.rates, False
-        scores = scoring.scores(front)
-        _, state = distinct_rows(
-            np.hstack((front.linear[:, unpriced], scores[:, scoring.logical])) + 0.0
-        )
-        return cls(front.linear @ rates, scores * rates[scoring.column_measure], state)
+        tree.spend(15, len(front) * scoring.size)
+        rates = np.zeros(len(tree.measures))
+        rates[OBJECTIVE], rates[multipliers.measures] = 1.0, multipliers.rates
+        scores, state = scoring.scores(front), np.zeros(len(front), np.intp)
+        if not rates.all():
+            linear = front.linear[:, rates == 0]
+            keys = np.hstack(
+                (linear[:, np.any(linear != linear[:1], axis=0)], scores[:, scoring.logical])
+            )
+            _, state = distinct_rows(keys + 0.0)
+        scores *= rates[scoring.column_measure]
+        return cls(front.linear @ rates, scores, state)
 
-    def values(self, completions: Floats) -> Floats:
-        """Row by sample."""
-        return self.scores @ completions.T + self.linear[:, None]
+    def values(self, completions: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        """(row, sample)."""
+        values = self.scores[rows] @ completions.T
+        values += self.linear[rows, None]
+        return values
 
 
 def measures_to_price(tree: JoinTree) -> Ints:
@@ -70,34 +100,34 @@ def measures_to_price(tree: JoinTree) -> Ints:
     return np.array(sorted(wide, key=lambda index: -reach[index])[:MOST_PRICES], np.intp)
 
 
-def first_rates(tree: JoinTree, measures: Ints, taken: Bools) -> tuple[Floats, float, Floats]:
-    """The best rates if choices did not interact; a typical choice's gain, and its use of each."""
-    task, sign = tree.task, np.where(taken, -1.0, 1.0)
-    probabilities = task.probabilities(taken)
-    rows = [tree.measures[index].row for index in measures]
-    gains = sign * task.gains(task.objective, taken, probabilities)
-    changes = np.array([sign * task.gains(row, taken, probabilities) for row in rows])
-    slack = np.array([row_value(row, taken, probabilities) - row.lower for row in rows])
-    worth = float(np.abs(gains).mean()) or float(np.abs(task.objective.weights).sum()) or 1.0
-    usage = np.abs(changes).mean(axis=1)
-    rates = _minimise(
-        lambda trials: trials @ slack + np.maximum(gains + trials @ changes, 0).sum(axis=1),
-        worth / np.where(usage > 0, usage, 1.0),
-        reach=3.0,
-    )
-    return rates, worth, usage
-
-
-def better_rates(
-    rates: Floats, values: Floats, slacks: Floats, reach: float
-) -> tuple[Floats, float]:
-    """Nearby rates at which the best of the known strategies is priced lowest, and that price."""
+def first_rates(tree: JoinTree, measures: Ints, taken: Bools) -> tuple[Multipliers, float, Floats]:
+    """The best rates if decisions did not interact; a typical change's gain and use of each."""
+    task, probabilities = tree.task, tree.task.probabilities(taken)
+    rows = [task.objective, *(tree.measures[index].row for index in measures)]
+    effects = np.pad([task.gains(row, taken, probabilities) for row in rows], ((0, 0), (0, 1)))
+    leaves = [options for options in tree.options.values() if len(options) > 1]
+    present = [options[np.argmax(np.append(taken, False)[options])] for options in leaves]
+    counts = [len(options) for options in leaves]
+    if not leaves:
+        return Multipliers(measures, np.ones(len(measures))), 1.0, np.zeros(len(measures))
+    changes = effects[:, np.concatenate(leaves)] - effects[:, np.repeat(present, counts)]
+    sizes = np.abs(changes).sum(axis=1) / (sum(counts) - len(counts))
+    worth, usage = float(sizes[0]) or float(np.abs(task.objective.weights).sum()) or 1.0, sizes[1:]
+    slack = np.array([row_value(row, taken, probabilities) - row.lower for row in rows[1:]])
 
     def highest(trials: Floats) -> Floats:
-        return (values + trials @ slacks.T).max(axis=1, initial=-np.inf)
+        best = np.maximum.reduceat(changes[0] + trials @ changes[1:], offsets(counts)[:-1], axis=1)
+        return trials @ slack + best.sum(axis=1)
 
-    rates = _minimise(highest, rates, reach)
-    return rates, float(highest(rates[None])[0])
+    rates = _minimise(highest, worth / np.where(usage > 0, usage, 1.0), reach=3.0)
+    return Multipliers(measures, rates), worth, usage
+
+
+def better_rates(rates: Floats, values: Floats, slacks: Floats, reach: float) -> Floats:
+    """Nearby rates at which the best of the known strategies is priced lowest."""
+    return _minimise(
+        lambda trials: (values + trials @ slacks.T).max(axis=1, initial=-np.inf), rates, reach
+    )
 
 
 def _minimise(function: Callable[[Floats], Floats], rates: Floats, reach: float) -> Floats:

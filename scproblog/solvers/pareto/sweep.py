@@ -1,24 +1,25 @@
 """One pass up the tree, keeping the partial strategies that may still matter."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
 from scproblog.arrays import Ints
 from scproblog.solvers.pareto.adversary import Adversary
-from scproblog.solvers.pareto.fronts import Front, joined, leaf_front
+from scproblog.solvers.pareto.fronts import CrowdedError, Front, joined, leaf_front, most_rows
 from scproblog.solvers.pareto.lookahead import Lookahead
 from scproblog.solvers.pareto.measures import OBJECTIVE
 from scproblog.solvers.pareto.multipliers import Multipliers, Pricing
-from scproblog.solvers.search import Search, StalledError
+from scproblog.solvers.search import Search
 
 # A light child with more strategies than this is pruned again once its sibling's are known.
 LARGE_LIGHT_FRONT = 16
-MOST_PAIRS = 3e7
-
-
-class CrowdedError(StalledError):
-    """A join has more pairs of partial strategies than the pass was allowed."""
+# Smaller fronts are left to plain dominance.
+FEWEST_ROWS, FEWEST_PRICED_ROWS = 150, 48
+# Plain dominance takes time in the square of a front's rows.
+MOST_ROWS = 30_000
 
 
 class Sweep(ABC):
@@ -53,7 +54,6 @@ class Sweep(ABC):
             solved[light] = self.front(light)
         front = leaf_front(tree, node)
         for node in reversed(joins):
-            tree.spend(1)
             heavy, light = tree.children[node]
             solved[heavy] = front
             if len(solved[light]) == 1 and node != top:  # nothing multiplies, so pruning can wait
@@ -69,52 +69,82 @@ class Sweep(ABC):
 
 
 class ExactSweep(Sweep):
-    """Drops only what is proved not to matter."""
+    """Drops only what is proved not to matter, or to fall `margin` short of another's price.
+
+    Past its limits it raises `CrowdedError`. It calls `pause` often, so that others can work.
+    """
 
     def __init__(
-        self, adversary: Adversary, prices: Multipliers | None, most_pairs: float = MOST_PAIRS
+        self,
+        adversary: Adversary,
+        multipliers: Multipliers | None = None,
+        margin: float = 0.0,
+        most_pairs: float = math.inf,
+        pause: Callable[[Sweep], None] = lambda sweep: None,
     ) -> None:
         super().__init__(adversary)
-        self._prices, self._most_pairs = prices, most_pairs
+        self._multipliers, self._margin = multipliers, margin
+        self._most_pairs, self._pause = most_pairs, pause
         self._lookahead = Lookahead(adversary, self.solved)
 
     def join(self, node: int, heavy: Front, light: int) -> Front:
-        others = self.solved[light]
-        if len(others) > LARGE_LIGHT_FRONT:
+        tree, others = self.tree, self.solved[light]
+        if len(others) > LARGE_LIGHT_FRONT and light in tree.children:
             others = self._undominated(light, self._within_margin(light, others))
-        if len(heavy) * len(others) > self._most_pairs:
-            raise CrowdedError("too many partial strategies are left")
-        parts = [self._within_margin(node, part) for part in joined(self.tree, node, heavy, others)]
-        front = Front.stack(parts)
-        return self._undominated(node, self._within_margin(node, front) if parts[1:] else front)
+        _require(len(heavy) * len(others) <= self._most_pairs)
+        parts: list[Front] = []
+        for part in joined(tree, node, heavy, others):
+            self._pause(self)
+            parts.append(self._within_margin(node, part))
+            _require(sum(map(len, parts)) <= most_rows(tree, node))
+        front = self._within_margin(node, Front.stack(parts)) if parts[1:] else parts[0]
+        front = self._undominated(node, front)
+        _require(len(front) <= MOST_ROWS)
+        return front
 
     def _within_margin(self, node: int, front: Front) -> Front:
-        if self._prices is None:
+        if self._multipliers is None or len(front) < FEWEST_PRICED_ROWS:
             return front
-        return front[self._lookahead.undominated(node, front, self._prices)]
+        return self._unbeaten(node, front, self._multipliers, self._margin)
 
     def _undominated(self, node: int, front: Front) -> Front:
-        front = front[self._lookahead.undominated(node, front, None)]
+        if len(front) >= FEWEST_ROWS:
+            front = self._unbeaten(node, front, Multipliers.none(), 0.0)
         return front[self.dominance.undominated(node, front)]
+
+    def _unbeaten(self, node: int, front: Front, multipliers: Multipliers, margin: float) -> Front:
+        if not multipliers.suffice(self.tree):
+            return front
+        pricing = Pricing.of(self.dominance.scoring(node), self.tree, front, multipliers)
+        return front[self._lookahead.prune(node, pricing, margin).kept]
 
 
 class BeamSweep(Sweep):
-    """Proves nothing: keeps the few whose priced value is nearest the best in a sampled outside."""
+    """Proves nothing: keeps the few whose priced value is nearest the best in some sample."""
 
-    def __init__(self, adversary: Adversary, prices: Multipliers, width: int) -> None:
+    def __init__(self, adversary: Adversary, multipliers: Multipliers, width: int) -> None:
         super().__init__(adversary)
-        self._prices, self._width = prices, width
+        self._multipliers, self._width = multipliers, width
 
     def join(self, node: int, heavy: Front, light: int) -> Front:
-        front = Front.stack(list(joined(self.tree, node, heavy, self.solved[light])))
+        parts = joined(self.tree, node, heavy, self.solved[light])
+        return self._narrowed(node, Front.stack([self._narrowed(node, part) for part in parts]))
+
+    def _narrowed(self, node: int, front: Front) -> Front:
         return front[self._promising(node, front)] if len(front) > self._width else front
 
     def _promising(self, node: int, front: Front) -> Ints:
-        pricing = Pricing.of(self.dominance.scoring(node), self.tree, front, self._prices)
+        pricing = Pricing.of(self.dominance.scoring(node), self.tree, front, self._multipliers)
         values = pricing.values(self.dominance.completions[node])
+        self.tree.spend(20, 20 * values.size)
         order = np.argsort(pricing.state, kind="stable")
         starts = np.flatnonzero(np.diff(pricing.state[order], prepend=-1))
         regret = np.maximum.reduceat(values[order], starts)[pricing.state] - values
         _, distinct = np.unique(values.sum(axis=1).astype(np.float32), return_index=True)
         merit = regret.min(axis=1) + 0.01 * regret.mean(axis=1)
         return distinct[np.argsort(merit[distinct], kind="stable")[: self._width]]
+
+
+def _require(fits: bool) -> None:
+    if not fits:
+        raise CrowdedError("too many partial strategies are left")

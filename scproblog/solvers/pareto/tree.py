@@ -53,11 +53,13 @@ class JoinTree:
         self.plain = np.array([row.is_linear for row in rows])
         self.plain[OBJECTIVE] = False
         self._enforced, self._rounding = self.plain.copy(), _rounding(self.costs)
+        self.is_unconstrained = not self._enforced.any()
         self.exact = self._rounding == 0
         self._enough = np.array([row.lower - row.constant for row in rows]) + self._rounding
         self._enough[~self.plain] = np.inf
         self.sizes, self.triples = cache(self._sizes), cache(self._triples)
         self.owners = cache(self._owners)
+        self._extents: list[tuple[int, int]] = []
         self._lay_out()
 
     @property
@@ -67,8 +69,30 @@ class JoinTree:
     def size(self, node: int) -> int:
         return sum(self.sizes(node))
 
+    def heaviest(self, node: int) -> Floats:
+        """By coordinate, a weight that no strategy exceeds."""
+        inner = min(node, self.vtree.root)
+        return np.concatenate(
+            [np.zeros(0), *(each.heaviest(inner) for _, _, each in self.channels)]
+        )
+
+    def extent(self, node: int) -> tuple[int, int]:
+        """In the subtree: the most coordinates at a node, and the number of triples."""
+        for join in range(len(self._extents), node + 1):
+            parts = [self._extents[child] for child in self.children.get(join, ())]
+            own = self.triples(join).shape[1] if parts else 0
+            widest = max([self.size(join), *(size for size, _ in parts)])
+            self._extents.append((widest, own + sum(triples for _, triples in parts)))
+        return self._extents[node]
+
     def spend(self, calls: float, steps: float = 0.0) -> None:
         spend(self.deadline, calls, steps)
+
+    def middling_strategy(self) -> Bools:
+        taken = np.zeros(self.task.choice_count + 1, bool)
+        for turn, options in enumerate(each for each in self.options.values() if len(each) > 1):
+            taken[options[turn % len(options)]] = True
+        return taken[:NO_CHOICE]
 
     def keep_slack(self, measures: Ints) -> None:
         """From now on, tell strategies apart by these measures even where both have enough."""
@@ -78,6 +102,7 @@ class JoinTree:
         """From now on, also keep the strategies that fall short in these measures."""
         self.keep_slack(measures)
         self._enforced[measures] = False
+        self.is_unconstrained = not self._enforced.any()
 
     def settle(self, node: int, linear: Floats) -> Bools:
         """Which of a node's partial strategies can still meet the linear constraints.
@@ -153,6 +178,10 @@ class JoinTree:
                 effort[node] += (1 + self.size(node)) ** 2
             if (effort[right], self.decisions[right]) >= (effort[left], self.decisions[left]):
                 self.children[node] = right, left
+        self.depth = [0] * (self.root + 1)
+        for node in sorted(self.children, reverse=True):
+            for child in self.children[node]:
+                self.depth[child] = self.depth[node] + 1
         self.above = {
             child: (node, sibling)
             for node, pair in self.children.items()

@@ -134,18 +134,27 @@ def _best(outline: Outline, context: Context, start: Bools | None = None) -> Out
             search.offer(space.counts(start)[None])
         search.run(report)
     except LimitError as error:
-        timed_out = context.deadline.remaining == 0
-        if not timed_out and (context.deadline.passed or search.best is None):
+        if context.deadline.remaining == 0:
+            return replace(outcome(), stop=Stop.TIME_LIMIT)
+        if context.deadline.passed or search.best is None:
             raise
-        found = replace(outcome(), stop=Stop.TIME_LIMIT if timed_out else Stop.FINISHED)
-        if timed_out:
-            return found
-        cause = f"there is no proof, as {error.message.partition(';')[0]}; --exact searches on"
-        return _evaluated(outline, replace(found, reason=joined(found.reason, cause)), context)
-    if search.best is None:
-        return replace(outcome(), status=Status.INFEASIBLE, bound=None)
-    context.emit(proved := replace(outcome(), status=Status.OPTIMAL))
-    return _evaluated(outline, proved, context)
+        cause = f"there is no proof, as {error.message.partition(';')[0]}"
+        found = _noted(outcome(), cause if patient else f"{cause}; --exact searches on")
+    else:
+        if search.best is None:
+            return replace(outcome(), status=Status.INFEASIBLE, bound=None)
+        found = replace(outcome(), status=Status.OPTIMAL)
+    context.emit(found)
+    try:
+        return _evaluated(outline, found, context)
+    except LimitError as error:
+        if context.deadline.work_left == 0:
+            raise
+        return _noted(found, f"the queries are left out, as {error.message}")
+
+
+def _noted(outcome: Outcome, note: str) -> Outcome:
+    return replace(outcome, reason=joined(outcome.reason, note))
 
 
 def _evaluated(outline: Outline, found: Outcome, context: Context) -> Outcome:

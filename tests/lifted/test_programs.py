@@ -66,7 +66,8 @@ def test_a_result_lists_individuals_and_sums_them_up():
     [
         "".join(f"{'young' if k < 600 else 'old'}(p{k}). person(p{k}).\n" for k in range(1000)),
         "".join(f"age({k}, {k % 60 if k < 600 else 60 + k % 30}).\n" for k in range(1000))
-        + "person(P) :- age(P, _). young(P) :- age(P, A), A < 60. old(P) :- age(P, A), A >= 60.",
+        + "person(P) :- age(P, _). young(P) :- age(P, A), A < 60."
+        + " old(P) :- age(P, A), between(60, 99, A).",
         "size(1000). person(P) :- size(N), M is N - 1, between(0, M, P).\n"
         "young(P) :- person(P), P mod 5 < 3. old(P) :- person(P), \\+young(P).",
         ":- use_module(library(lists)).\n"

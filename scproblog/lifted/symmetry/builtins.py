@@ -22,6 +22,7 @@ from scproblog.language.tabling.store import OutsideFragmentError, Store
 from scproblog.language.terms import (
     And,
     Constant,
+    Not,
     Term,
     Var,
     conjunction,
@@ -29,10 +30,11 @@ from scproblog.language.terms import (
     operands,
     substitute,
     variables,
+    walk,
 )
 from scproblog.lifted.symmetry.individuals import FIRST_SYMBOL, Runs, Symbols
 from scproblog.lifted.symmetry.sorts import EQUALITIES, GENERATORS, Sorts
-from scproblog.lifted.symmetry.statements import Statement, called_by, goals_in
+from scproblog.lifted.symmetry.statements import Statement, called_by, goals_in, without_forall
 from scproblog.program.builder import ProgramBuilder
 
 # The individuals, for each value of the goal's other arguments.
@@ -137,6 +139,10 @@ class Builtins:
         place = next(at for at, part in enumerate(parts) if goal in goals_in(part))
         for part in reversed(parts[:place]):
             usable = not self._sorts.among(rule, sort, part) and not self._graph.is_uncertain(part)
+            # A negation could mean more without the goals that are left out.
+            usable &= not any(
+                isinstance(each, Not) for each in walk(without_forall(part), into=bool)
+            )
             if usable and not needed.isdisjoint(variables(part)):
                 needed.update(variables(part))
                 before.insert(0, part)

@@ -5,11 +5,10 @@ The groups are the classes that no such set splits, and each set becomes facts o
 """
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
-from scproblog.language.arithmetic import COMPARISONS, FAULTS, evaluate
 from scproblog.language.blocks import Element
 from scproblog.language.clauses import Annotation, Clause
 from scproblog.language.source import Span
@@ -24,10 +23,10 @@ from scproblog.language.terms import (
     Term,
     Var,
     conjunction,
-    substitute,
     variables,
 )
 from scproblog.lifted.outline import NotLiftedError
+from scproblog.lifted.symmetry.attributes import coarse_attributes
 from scproblog.lifted.symmetry.builtins import UnknownExtensionError, other_arguments
 from scproblog.lifted.symmetry.individuals import Members, Runs, refine
 from scproblog.lifted.symmetry.sorts import EQUALITIES, Sort
@@ -35,7 +34,6 @@ from scproblog.lifted.symmetry.statements import (
     CLAUSE,
     Statement,
     changed,
-    goals_in,
     without_forall,
 )
 from scproblog.lifted.symmetry.survey import Survey
@@ -47,6 +45,7 @@ BEFORE = f"{INTERNAL}before"
 
 MOST_GROUPS, LEAST_MEAN_SIZE = 60, 3
 _MOST_SETS, _MOST_NAMED = 2000, 10
+_VARIABLES = Var("Individual"), Var("Other"), Var("Third")
 Individual = tuple[Sort, int]
 
 
@@ -70,10 +69,12 @@ class Miniature:
         self._repeats: Counter[Hashable] = Counter()
         self._stubs: list[Term] = []
         self._named = {(s, survey.symbols.code(t)) for s in self._chosen for t in survey.named[s]}
-        self._coarse = self._coarse_attributes()
+        self._coarse = coarse_attributes(survey)
         self.order: Statement | None = None
         self._span = survey.rules[0].span
-        self.program = changed(program, survey.clauses, self._statement)
+        self._alike: dict[Term, list[int]] = {}
+        facts = [fact for signature in survey.tables for fact in self._distinct(signature)]
+        self.program = changed(program, facts + survey.clauses, self._statement)
         for request in survey.requests:
             self._general(request)
         self.groups: list[Members] = []
@@ -85,6 +86,26 @@ class Miniature:
     @property
     def order_obstacle(self) -> str:
         return self.order.obstacle("orders individuals") if self.order else ""
+
+    def _distinct(self, signature: str) -> Iterator[Clause]:
+        """One of the facts that differ only in their individual. The others go into `_alike`."""
+        rows = self._survey.tables[signature]
+        sorts = [self._sorts.at(signature, place) for place in range(rows[0].heads[0].arity)]
+        if len(places := [at for at, sort in enumerate(sorts) if sort in self._chosen]) != 1:
+            yield from rows
+            return
+        (place,), firsts = places, dict[tuple[Term, ...], tuple[Clause, list[int]]]()
+        for row, code in zip(rows, self._survey.columns[signature, place], strict=True):
+            if self._named and (sorts[place], code) in self._named:
+                yield row
+            else:
+                arguments = row.heads[0].args
+                firsts.setdefault(arguments[:place] + arguments[place + 1 :], (row, []))[1].append(
+                    code
+                )
+        for row, codes in firsts.values():
+            self._alike[row.heads[0]] = codes
+            yield row
 
     def _statement(self, statement: Statement) -> Statement | None:
         if statement.is_fact:
@@ -121,16 +142,13 @@ class Miniature:
             return fact
         if len(found) > 2:
             raise NotLiftedError("")
-        shape: Hashable = (
-            self._coarse.get(atoms[0].signature, tuple)(atoms),
-            *body,
-            fact.numbers,
-            fact.role,
-        )
+        outcomes = self._coarse.get(atoms[0].signature)
+        stated = outcomes.of(atoms[0]) if outcomes else atoms
+        shape: Hashable = stated, *body, fact.numbers, fact.role
         shape = shape if len(found) == 1 else (shape, *found)
         if fact.drawn_for is not None or isinstance(fact.role, Span):  # these count each time
-            self._repeats[stated := (shape, *found)] += 1
-            shape = shape, self._repeats[stated]
+            self._repeats[instance := (shape, *found)] += 1
+            shape = shape, self._repeats[instance]
         is_new, guards = (shape, 0) not in self._sets, []
         for place, ((sort, code), variable) in enumerate(found.items()):
             if is_new:
@@ -138,7 +156,8 @@ class Miniature:
                 guards.append(Term(self._sets[shape, place].predicate, variable))
             members = self._sets[shape, place].members
             assert isinstance(members, list)
-            members.append(code)
+            is_table = fact.role == CLAUSE and fact.drawn_for is None and not body
+            members += self._alike.get(fact.atoms[0], [code]) if is_table else [code]
         return fact._replace(atoms=atoms, body=conjunction(guards + body)) if is_new else None
 
     def _new_predicate(self) -> str:
@@ -224,59 +243,6 @@ class Miniature:
             raise AssertionError("every individual is in a group")
 
         return element._replace(goal=self._replaced(element.goal, pinned))
-
-    def _coarse_attributes(self) -> dict[str, "_Outcomes"]:
-        """For facts such as `age(ann, 71)` whose value is only compared: how the tests come out."""
-        tests: dict[str, list[Term] | None] = defaultdict(list)
-        for rule in self._sorts.rules:
-            goals = list(goals_in(*rule.atoms, rule.body))
-            for call in goals:
-                if call.arity == 2 and (known := tests[call.signature]) is not None:
-                    value = call.args[1].functor
-                    terms = (*goals, *rule.numbers, rule.given)
-                    users = [t for t in terms if t is not call and value in variables(t)]
-                    only_tested = all(
-                        user.signature in COMPARISONS and variables(user) == [value]
-                        for user in users
-                    )
-                    is_call = call.args[1].is_var() and call not in rule.atoms
-                    renamed = [substitute(user, {value: _VARIABLES[2]}) for user in users]
-                    tests[call.signature] = known + renamed if only_tested and is_call else None
-        stated = (
-            goal
-            for fact in self._survey.facts + self._survey.requests
-            for goal in goals_in(fact.body, *fact.atoms * (fact.role != CLAUSE))
-        )
-        asked = {goal.signature for goal in stated}
-        return {
-            signature: _Outcomes(tuple(each))
-            for signature, each in tests.items()
-            if each is not None and signature not in asked and self._is_attribute(signature)
-        }
-
-    def _is_attribute(self, signature: str) -> bool:
-        clauses = self._survey.predicates.get(signature, [])
-        owners = {c.heads[0].args[0] for c in clauses if not c.annotation and c.body is TRUE_GOAL}
-        first, second = (self._sorts.at(signature, place) in self._chosen for place in (0, 1))
-        return len(owners) == len(clauses) and first and not second
-
-
-class _Outcomes(NamedTuple):
-    tests: tuple[Term, ...]
-
-    def __call__(self, atoms: tuple[Term, ...]) -> Hashable:
-        binding = {_VARIABLES[2].functor: atoms[0].args[1]}
-        try:
-            sides = ([evaluate(substitute(side, binding)) for side in t.args] for t in self.tests)
-            found = [
-                COMPARISONS[t.signature](*each) for t, each in zip(self.tests, sides, strict=True)
-            ]
-        except FAULTS:
-            return atoms
-        return atoms[0].signature, *found
-
-
-_VARIABLES = Var("Individual"), Var("Other"), Var("Value")
 
 
 def stand_in(number: int) -> Term:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import combinations
 
 from scproblog.language.blocks import Element
+from scproblog.language.clauses import Clause
 from scproblog.language.predicates import CallGraph
 from scproblog.language.specification import ASKING, Specification
 from scproblog.language.terms import TRUE_GOAL, Term
@@ -32,8 +33,10 @@ class Survey:
 
     Attributes
     ----------
-    clauses, rules, facts
-        The clauses that matter, and the statements with variables or a body, and without.
+    tables, columns, clauses
+        The plain facts that matter by predicate, the individuals in them, and the other clauses.
+    rules, facts
+        The statements of those clauses and of what is asked, with variables and without.
     chosen, obstacle, detour
         The sorts to count, what stands in the way of that, and why a further one is grounded.
     domains, named
@@ -45,54 +48,43 @@ class Survey:
     def __init__(
         self, program: Specification, graph: CallGraph, requests: Mapping[str, Element]
     ) -> None:
+        self.graph = graph
         self.predicates = predicates = by_predicate(program.clauses)
-        asked = [
+        self.requests = [
             Statement((e.goal,), (), TRUE_GOAL, e.span, "query", e.span) for e in requests.values()
         ]
-        self.requests = list(asked)
+        asked: list[Statement] = []
         changed(program, (), asked.append)
-        decisions = (c for c in program.clauses if c.annotation and c.annotation.is_decision)
-        roots = [
-            *(term for s in asked for term in (*s.atoms, s.body)),
-            *(c.heads[0] for c in decisions),
-        ]
-        used = called_by(dict.fromkeys(roots), predicates)
-        if program.comparisons.continuous or any(
-            "#sum" in c.span.text for c in program.clauses if program.is_extended
-        ):
-            used = predicates.keys() - ASKING  # comparisons hide what they call
-        self.clauses = [c for c in program.clauses if any(h.signature in used for h in c.heads)]
-        is_plain = [c.body is TRUE_GOAL and c.heads[0].ground for c in self.clauses]
-        statements = [
-            of_clause(c) for c, plain in zip(self.clauses, is_plain, strict=True) if not plain
-        ]
-        self.sorts = sorts = Sorts(
-            [s for s in statements + asked if not s.is_fact], predicates.keys()
-        )
+        used = self._used(program, asked + self.requests)
+        self.clauses: list[Clause] = []
+        self.tables: dict[str, list[Clause]] = defaultdict(list)
+        for clause in program.clauses:
+            head = clause.heads[0]
+            if clause.body is TRUE_GOAL and not clause.annotation and head.ground and head.args:
+                if head.signature in used:
+                    self.tables[head.signature].append(clause)
+            elif any(each.signature in used for each in clause.heads):
+                self.clauses.append(clause)
+        statements = [*map(of_clause, self.clauses), *asked]
+        self.facts = [each for each in statements if each.is_fact]
+        self.rules = [each for each in statements if not each.is_fact]
+        self.sorts = sorts = Sorts(self.rules + self.requests, predicates.keys())
         uncertain = {
-            sorts.at(signature, place)
-            for signature in used
-            for head in [self._head(signature)]
+            sorts.at(head.signature, place)
+            for head in map(self._head, used)
             if graph.is_uncertain(head)
             for place in range(head.arity)
         }
-        candidates = uncertain | {sorts.of(s, v) for s in sorts.rules for v in s.drawn_for or ()}
+        candidates = uncertain | {sorts.of(s, v) for s in self.rules for v in s.drawn_for or ()}
         links = self._links(used, candidates)
-        statements += (
-            of_clause(c) for c, plain in zip(self.clauses, is_plain, strict=True) if plain
-        )
-        statements += asked[len(self.requests) :]
-        self.facts = [each for each in statements if each.is_fact]
-        self.rules = [each for each in statements if not each.is_fact]
         self.symbols = Symbols()
         self.builtins = Builtins(program, graph, predicates, sorts, self.symbols)
         self.named = constants_by_sort(sorts, self.rules)
+        self.columns: dict[tuple[str, int], list[int]] = {}
         self.extensions: dict[tuple[object, Term], Extension] = {}
         unlisted: list[tuple[Statement, str]] = []
         self.domains = self._domains(candidates, unlisted)
-        sizes = {
-            sort: runs.size for sort, runs in self.domains.items() if runs.size >= LEAST_POPULATION
-        }
+        sizes = {s: runs.size for s, runs in self.domains.items() if runs.size >= LEAST_POPULATION}
         for pair in links:  # the smaller is an attribute of the larger
             if set(pair) <= sizes.keys():
                 del sizes[min(reversed(pair), key=sizes.__getitem__)]
@@ -102,6 +94,15 @@ class Survey:
         self.ground_size = ground_size(sorts, {sort: sizes[sort] for sort in self.chosen})
         if self.ground_size < LEAST_GROUNDING:
             raise NotLiftedError("")
+
+    def _used(self, program: Specification, asked: list[Statement]) -> set[str]:
+        """The predicates that matter. Comparisons hide which of them they call."""
+        sums = program.is_extended and any("#sum" in c.span.text for c in program.clauses)
+        if sums or program.comparisons.continuous:
+            return self.predicates.keys() - ASKING
+        roots = [term for statement in asked for term in (*statement.atoms, statement.body)]
+        roots += (c.heads[0] for c in program.clauses if c.annotation and c.annotation.is_decision)
+        return called_by(dict.fromkeys(roots), self.predicates)
 
     def _links(self, used: Iterable[str], candidates: set[Sort]) -> list[tuple[Sort, Sort]]:
         """The sorts that many facts relate. Within one sort, those make a network."""
@@ -121,6 +122,12 @@ class Survey:
         self, candidates: set[Sort], unlisted: list[tuple[Statement, str]]
     ) -> dict[Sort, Runs]:
         parts: dict[Sort, list[Runs]] = defaultdict(list)
+        for signature, rows in self.tables.items():
+            for place in range(rows[0].heads[0].arity):
+                if (sort := self.sorts.at(signature, place)) in candidates:
+                    codes = [self.symbols.code(row.heads[0].args[place]) for row in rows]
+                    self.columns[signature, place] = codes
+                    parts[sort].append(Runs.of(codes))
         for constants in (constants_by_sort(self.sorts, self.facts + self.requests), self.named):
             for sort, terms in constants.items():
                 if sort in candidates:

@@ -1,7 +1,8 @@
 """Literals for the comparisons of one component: variables that are compared together."""
 
+import math
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import ge, gt, le, lt
@@ -61,6 +62,14 @@ def literals_for(tests: Sequence[Test], builder: ProgramBuilder) -> list[int]:
     return literals
 
 
+def _state_names(cuts: dict[Quantity, Floats], states: Collection[State], name: str) -> list[str]:
+    (form, points), *others = cuts.items()
+    if others or form != Quantity.of(form.variables[0]):
+        return [f"outcome {number + 1} of {name}" for number in range(len(states))]
+    ends = [-math.inf, *points.tolist(), math.inf]
+    return [form.variables[0].described(ends[(n + 1) // 2], ends[n // 2 + 1]) for (n,) in states]
+
+
 class _Integrated:
     """A coin with one side for each state."""
 
@@ -74,7 +83,7 @@ class _Integrated:
     ) -> None:
         self._builder, self._cuts = builder, cuts
         chances = list(states.values())
-        origins = [CoinOrigin(f"{name} in range {n + 1}", location) for n in range(len(states))]
+        origins = [CoinOrigin(each, location) for each in _state_names(cuts, states, name)]
         if len(states) == 1:
             sides = [TRUE]
         elif len(states) == 2:  # the rarer side keeps all its digits

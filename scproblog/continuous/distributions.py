@@ -215,11 +215,12 @@ class Distribution:
     def __post_init__(self) -> None:
         family = family_of(self.name, len(self.parameters))
         if not family.valid(*self.parameters):
-            values = ", ".join(f"{value:g}" for value in self.parameters)
             raise InputError(
-                f"{self.name}({values}) is no distribution; "
-                f"in {self.name}({family.parameters}), {family.rule}"
+                f"{self} is no distribution; in {self.name}({family.parameters}), {family.rule}"
             )
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(f'{value:g}' for value in self.parameters)})"
 
     @property
     def is_discrete(self) -> bool:

@@ -34,10 +34,19 @@ _FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """Independent of all others."""
+    """Independent of all others. A normal is kept in standard form, beside how it was `written`."""
 
     distribution: Distribution
     name: str
+    written: Distribution | None = None
+
+    def described(self, low: float, high: float) -> str:
+        """That it is in a range, in the user's units."""
+        shift, scale = self.written.parameters if self.written else (0.0, 1.0)
+        ends = {"above": shift + scale * low, "below": shift + scale * high}
+        words = " and ".join(f"{side} {end:g}" for side, end in ends.items() if math.isfinite(end))
+        where = f"at {low:g}" if low == high else words
+        return f"{self.name} ~ {self.written or self.distribution} {where}"
 
 
 @dataclass(frozen=True)
@@ -184,7 +193,11 @@ def distributed(family: str, parameters: list[Quantity], name: str) -> Quantity:
     distribution = Distribution(family, tuple(float(each.constant) for each in parameters))
     if mean is None:
         return Quantity.of(Variable(distribution, name))
-    return mean + Quantity.of(Variable(STANDARD_NORMAL, name)).times(parameters[1].constant)
+    written = (
+        Distribution(family, (0.0, distribution.parameters[1])) if mean.terms else distribution
+    )
+    standard = Variable(STANDARD_NORMAL, f"{name} less its mean" if mean.terms else name, written)
+    return mean + Quantity.of(standard).times(parameters[1].constant)
 
 
 def apply(function: str, *args: Quantity) -> Quantity:

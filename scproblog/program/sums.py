@@ -17,13 +17,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scproblog.arrays import Ints, offsets
+from scproblog.arrays import Bools, Ints, offsets
 from scproblog.errors import LimitError
 from scproblog.program.builder import Number, ProgramBuilder, exactly, whole_terms
 from scproblog.program.dependencies import needed_by
-from scproblog.program.ground import FALSE, TRUE, GroundProgram
+from scproblog.program.ground import FALSE, TRUE, GroundProgram, Threshold
 
 MOST_PARTIAL_SUMS = 300_000
+_SCREENED_TERMS = 20
 
 Relation = Callable[[Any, Any], Any]
 
@@ -189,6 +190,34 @@ class PartialSums:
         self._intervals[level].insert(
             place, _Interval(max(without.low, with_term.low + weight), high, node)
         )
+
+
+def screen_sums(program: GroundProgram, needed: Bools) -> None:
+    """Raise `too_many_totals` at once for a needed sum whose diagram would plainly be huge.
+
+    With all but two sets of terms fixed, count the sums of the one that the other tells apart.
+    """
+    by_weights: dict[tuple[int, ...], Threshold] = {}
+    for node, threshold in program.thresholds.items():
+        if needed[node] and len(threshold.weights) >= 2 * _SCREENED_TERMS:
+            by_weights.setdefault(threshold.weights, threshold)
+    for threshold in by_weights.values():
+        weights, bound = threshold.in_64_bits()
+        free, fixed = np.split(weights, [2 * _SCREENED_TERMS])
+        if free.sum() <= MOST_PARTIAL_SUMS:
+            continue
+        reached = offsets(fixed)  # as many hold as leave the most to the free terms
+        bound -= reached[np.argmin(abs(bound - reached - free.sum() // 2))]
+        first, second = (np.sort(_subset_sums(half)) for half in np.split(free, 2))
+        if np.count_nonzero(np.diff(np.searchsorted(second, bound - first))) > MOST_PARTIAL_SUMS:
+            raise too_many_totals(len(weights))
+
+
+def _subset_sums(weights: Ints) -> Ints:
+    sums = np.zeros(1, np.int64)
+    for weight in weights:
+        sums = np.concatenate((sums, sums + weight))
+    return sums
 
 
 def too_many_totals(term_count: int) -> LimitError:

@@ -73,6 +73,16 @@ def test_comparisons_may_be_asked_about(ground):
     assert list(grounding.requested["x < 2.5"]) == ["x<2.5"]
 
 
+def test_the_outcomes_of_a_variable_are_named_in_its_units():
+    text = "t ~ normal(20, 4). k ~ poisson(1). q :- 2 * t > 30, t < 25, k > 0. query(q)."
+    assert [origin.name for origin in ground_text(text).problem.program.origins.values()] == [
+        "t ~ normal(20, 4) below 15",
+        "t ~ normal(20, 4) above 15 and below 25",
+        "t ~ normal(20, 4) above 25",
+        "k ~ poisson(1) at 0",
+    ]
+
+
 def test_a_sum_is_one_node():
     text = "0.5::c(_). q :- #sum { c(X) => X :- between(1, 500, X) } > 999. query(q)."
     program = ground_text(text).problem.program

@@ -1,5 +1,6 @@
 import itertools
 import random
+from contextlib import nullcontext
 from fractions import Fraction
 
 import numpy as np
@@ -11,7 +12,7 @@ from scproblog.program import simplify
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.dependencies import coverage_nodes
 from scproblog.program.ground import FALSE, TRUE, Threshold
-from scproblog.program.sums import expand_sums
+from scproblog.program.sums import expand_sums, screen_sums
 
 WEIGHTS = ["0.1", "0.2", "-0.3", "1", "2", "-1", "0", "0.7", "1e-20"]
 
@@ -66,6 +67,18 @@ def test_a_sum_with_too_many_totals_is_refused_only_if_needed():
     with pytest.raises(LimitError, match="60 terms"):
         expand_sums(builder.build(), most=1000)
     assert not expand_sums(builder.build(), coins, most=1000).thresholds
+
+
+@pytest.mark.parametrize(
+    ("digits", "bound", "is_huge"), [(9, 20, True), (2, 20, False), (9, 0.9, False)]
+)
+def test_only_plainly_huge_sums_are_screened_out(digits, bound, is_huge):
+    builder, weights = ProgramBuilder(), np.random.default_rng(0).random(80).round(digits)
+    builder.at_least(builder.coins(np.full(80, 0.5)), weights, bound)
+    program = builder.build()
+    screen_sums(program, np.zeros(program.node_count, bool))
+    with pytest.raises(LimitError) if is_huge else nullcontext():
+        screen_sums(program, np.ones(program.node_count, bool))
 
 
 def test_a_sum_of_decisions_is_no_coverage():

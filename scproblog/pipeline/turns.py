@@ -109,9 +109,8 @@ class Turns:
         if not slow and not self.deadline.passed:
             account = f"no solver can go on to a proof, which would take {smaller}"
         elif gap is not None and gap >= FAR_OFF:
-            account = (
-                f"no proof yet, and the bound is far off: {smaller} would help more than {time}"
-            )
+            account = f"no proof yet, and the bound is far off, so {time} may not give one"
+            account += f" without {smaller}"
         else:
             account = f"no proof yet, which {time} may give"
         near = ""

@@ -18,7 +18,7 @@ from scproblog.solvers.search import StalledError
 from scproblog.solvers.sums import Sums
 
 # Nodes in the states of all levels together: with the roots followed jointly, and one by one.
-MOST_JOINT_NODES, MOST_NODES = 20_000_000, 60_000_000
+MOST_JOINT_NODES, MOST_NODES = 20_000_000, 30_000_000
 # Following the roots jointly may take this many states, or so many for each node of the circuit.
 JOINT_STATES, JOINT_STATES_PER_NODE = 100_000, 4
 

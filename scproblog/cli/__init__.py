@@ -21,7 +21,7 @@ class Exit(IntEnum):
 
 
 _CANNOT_PRINT = (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF)
-_GROUND = ["language.grounder", "compiler.build"]
+_GROUND = ["language.grounder"]
 _SOLVE = ["pipeline.solving"]
 _INFER = [*_GROUND, "pipeline.marginals"]
 # Each command's purpose, and what its worker imports while this process loads the command.

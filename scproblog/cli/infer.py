@@ -102,8 +102,9 @@ def _ask(model: Model, evidence: dict, arguments: Namespace, settings: dict) -> 
     totals = inference.evaluate(LOG_PROBABILITY, *question)
     logs = {name: min(total - totals.evidence, 0.0) for name, total in totals.queries.items()}
     finite = {name: log if log > -math.inf else None for name, log in logs.items()}
-    footer = f"The evidence has log-probability {totals.evidence:.10g}."
-    data = {"log_probabilities": finite, "log_evidence": totals.evidence}
+    log_evidence = min(totals.evidence, 0.0)
+    footer = f"The evidence has log-probability {log_evidence:.10g}."
+    data = {"log_probabilities": finite, "log_evidence": log_evidence}
     return _Listing("log-probability", logs, footer, data)
 
 

@@ -59,11 +59,14 @@ def attempts_at(goal: Goal, emit: Emit) -> list[Attempt]:
     else:
         # Where a solver asks for a shape, it does best on one that follows the decomposition.
         shaped = goal.has_decisions and goal.fold and layout not in (Layout.QUICK, Layout.SOLVING)
-        share = LIKELY if shaped else UNLIKELY
-        attempts += [*ordered_attempts(goal, 1), SddAttempt(goal, plan, share, emit)]
-        only_evaluated = layout is Layout.FREE and not shaped
-        if only_evaluated or layout in (Layout.QUICK, Layout.SOLVING):
-            attempts.append(_TablesAttempt(goal, _share_of_tables(goal)))
+        takes_tables = layout in (Layout.QUICK, Layout.SOLVING) or (
+            layout is Layout.FREE and not shaped
+        )
+        tables = _share_of_tables(goal) if takes_tables else 0
+        attempts += ordered_attempts(goal, UNLIKELY if tables == LIKELY else 1)
+        attempts.append(SddAttempt(goal, plan, LIKELY if shaped else UNLIKELY, emit))
+        if tables:
+            attempts.append(_TablesAttempt(goal, tables))
     return attempts
 
 

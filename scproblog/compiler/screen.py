@@ -6,6 +6,7 @@ from scproblog.arrays import Ints
 from scproblog.errors import LimitError
 from scproblog.program.dependencies import components, depends_on, needed_by
 from scproblog.program.ground import ATOM, COIN, GroundProgram
+from scproblog.program.sums import screen_sums
 
 # Smaller programs are tried in less time than it takes to load a sampler.
 FEWEST_RULES = 5_000
@@ -22,6 +23,11 @@ class TooWideError(LimitError):
 
 def screen(program: GroundProgram, literals: Ints) -> None:
     """Raise `TooWideError` if what the literals need is plainly too large or too dense."""
+    if program.thresholds:
+        try:
+            screen_sums(program, needed_by(program, literals))
+        except LimitError as error:
+            raise TooWideError(error.message) from None
     if len(program.rule_head) < FEWEST_RULES:
         return
     needed = needed_by(program, literals)

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scproblog.arrays import Bools
-from scproblog.errors import InputError
+from scproblog.errors import InputError, unknown_name
 from scproblog.files import Family, StrPath, kind_of
 from scproblog.language import Grounding
 from scproblog.language.names import canonical
 from scproblog.modelling import Model
 from scproblog.modelling.chances import Name, texts_of
-from scproblog.modelling.checks import unknown_name
 from scproblog.modelling.source import literal_in
 from scproblog.modelling.strategies import Strategy, strategy_array
 from scproblog.program.dependencies import needed_by

@@ -104,14 +104,12 @@ def test_a_sum_of_too_many_totals_is_given_up_after_the_same_work_each_time():
     for _ in range(2):
         deadline = Deadline().within(work=100_000)
         with pytest.raises(LimitError):
-            compile_program(builder.build(), [(half,)], give_up=True, deadline=deadline)
+            compile_program(builder.build(), [(half,)], deadline=deadline)
         spent.add(deadline.spent)
     assert len(spent) == 1
 
 
-def test_the_failure_names_a_sum_that_is_too_large(monkeypatch):
-    monkeypatch.setattr("scproblog.compiler.ordered.MOST_WORK", 0)
-    monkeypatch.setattr("scproblog.compiler.ordered.LEAST_WORK", 10_000)
+def test_the_failure_names_a_sum_that_is_too_large():
     rng, builder = random.Random(0), ProgramBuilder()
     weights = [rng.randrange(10**12) for _ in range(80)]
     half = builder.at_least([builder.coin(0.5) for _ in weights], weights, sum(weights) // 2)

@@ -5,9 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support.random_problems import random_coverage_problem, random_problem
+from support.worlds import Oracle
 
 from scproblog.clock import Deadline
 from scproblog.program.builder import ProgramBuilder
+from scproblog.program.ground import COIN, NO_GROUP
 from scproblog.program.problem import (
     Constraint,
     Observation,
@@ -56,6 +59,37 @@ def test_a_huge_weight_does_not_loosen_a_constraint(solve, estimate, penalised):
     problem = replace(insured(("luck", 1)), constraints=(Constraint("cap", spending, upper=4),))
     assert solve(problem).taken.tolist() == [True, False]
     assert estimate(problem, [True, True]).status != "feasible"
+
+
+def magnified_problem(seed):
+    """A random problem in which coins may be rare or nearly sure, and weights huge or tiny."""
+    problem, rng = (
+        (random_problem, random_coverage_problem)[seed % 2](seed),
+        np.random.default_rng(seed),
+    )
+    program, goal = problem.program, problem.objective
+    extreme = rng.choice([1e-25, 1e-9, 1 - 1e-9], program.node_count)
+    changed = (
+        (program.kind == COIN) & (program.group == NO_GROUP) & (rng.random(len(extreme)) < 0.4)
+    )
+    program = replace(program, probability=np.where(changed, extreme, program.probability))
+    weights = goal.weights * rng.choice([1, 1, 1e9, 1e20, 1e-15], len(goal.weights))
+    return replace(problem, program=program, objective=WeightedSum(goal.literals, weights))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_no_claim_is_wrong_at_any_scale(solve, seed):
+    problem = magnified_problem(seed)
+    oracle, outcome = Oracle(problem), solve(problem, seed=seed, confidence=0.9999)
+    optimum, sense, goal = oracle.optimum(), 1 if problem.maximize else -1, problem.objective
+    assert outcome.status != "infeasible" or optimum is None
+    if outcome.status == "feasible":
+        value, (low, high) = oracle.value(outcome.taken), outcome.estimate.interval
+        probability = oracle.probability(outcome.taken)
+        rounding = 1e-13 * np.abs(goal.weights) @ list(map(probability, goal.literals))
+        assert low - rounding <= value <= high + rounding
+        if outcome.bound is not None:
+            assert sense * (outcome.bound - optimum) >= -rounding - 1e-13 * abs(optimum)
 
 
 def test_a_rare_head_of_a_disjunction_stays_possible(solve):

@@ -5,7 +5,9 @@ The smaller sizes are about the standard benchmark's, and the largest is ten tim
 
 import argparse
 import random
+import re
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -72,27 +74,31 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--time-limit", type=float, default=60)
     parser.add_argument("--output", default="results/scaling.csv")
+    parser.add_argument(
+        "--only", default="", help="a regular expression, such as grid-lattice-100$"
+    )
     arguments = parser.parse_args()
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "program.pl")
         for problem, sizes in ((marketing, (30, 100, 300)), (grid, (100, 300, 1000))):
-            for shape in (ladder, lattice, tree_with_chords, small_world):
-                for nodes in sizes:
-                    rng = random.Random(nodes)
-                    text, budget = problem(nodes, shape(nodes, rng), rng)
-                    path.write_text(text)
-                    limit = ["--time-limit", arguments.time_limit]
-                    run = run_command(["solve", path, "--budget", budget, *limit], 600)
-                    answer = run.answer or {}
-                    rows.append(
-                        {"problem": problem.__name__, "shape": shape.__name__, "nodes": nodes}
-                        | {key: answer.get(key) for key in ("status", "gap", "solver")}
-                        | {"seconds": round(run.seconds, 2), "megabytes": round(run.peak_mb)}
-                    )
-                    print(*rows[-1].values(), flush=True)
+            for shape, nodes in product((ladder, lattice, tree_with_chords, small_world), sizes):
+                if not re.search(arguments.only, f"{problem.__name__}-{shape.__name__}-{nodes}"):
+                    continue
+                rng = random.Random(nodes)
+                text, budget = problem(nodes, shape(nodes, rng), rng)
+                path.write_text(text)
+                limit = ["--time-limit", arguments.time_limit]
+                run = run_command(["solve", path, "--budget", budget, *limit], 600)
+                answer = run.answer or {}
+                rows.append(
+                    {"problem": problem.__name__, "shape": shape.__name__, "nodes": nodes}
+                    | {key: answer.get(key) for key in ("status", "gap", "solver")}
+                    | {"seconds": round(run.seconds, 2), "megabytes": round(run.peak_mb)}
+                )
+                print(*rows[-1].values(), flush=True)
+                write_csv(pd.DataFrame(rows), arguments.output)
     runs = pd.DataFrame(rows)
-    write_csv(runs, arguments.output)
     for name, proved in runs[runs.status == "optimal"].groupby(["problem", "shape"], sort=False):
         if len(proved) > 1:
             slope = np.polyfit(np.log(proved.nodes), np.log(proved.seconds), 1)[0]

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from scproblog.arrays import Floats
 from scproblog.errors import InputError
-from scproblog.errors import unknown_name as unknown_name
 from scproblog.program.ground import MOST_VALUES
 
 

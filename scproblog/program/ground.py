@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,8 +32,7 @@ MOST_VALUES = 10_000  # of a whole-number decision
 MOST_EXCESS = 1.001e-6
 
 
-@dataclass(frozen=True)
-class CoinOrigin:
+class CoinOrigin(NamedTuple):
     """Where a coin came from, in the user's terms."""
 
     name: str

@@ -31,9 +31,7 @@ FEWEST_SCENARIO_CHOICES, MOST_SCENARIO_COINS = 16, 24
 PARETO_CLASSES = 4_000
 # Among so few strategies, branch and bound needs fewer passes over the circuit than cuts do.
 FEW_FOR_COVERAGE = 1e10
-# Each part costs a fixed amount for each round of prices, which one budget alone does not repay.
-MANY_PARTS = 50
-MOST_MIP_ELEMENTS = 200_000
+LARGE_CIRCUIT, MOST_MIP_ELEMENTS = 100_000, 200_000
 
 _COVERAGE = "it is a coverage problem: no decision gains from being taken with another"
 _NARROW = "the model falls into pieces that meet in few atoms"
@@ -81,7 +79,7 @@ class _Route:
         is_coverage, has_selectors = covers(job, compiled), len(diagram.roots) > len(compiled.roots)
         # Pareto DP prices a constraint or two on its own, and so does the search for coverage.
         if constraints > 2 or not (is_coverage or has_selectors):
-            yield from self._for_parts(constraints)
+            yield from self._for_parts()
         if is_coverage:
             yield from self._for_coverage(enumeration, job.deadline.spent - spent)
         elif has_tables(diagram):
@@ -100,14 +98,13 @@ class _Route:
         likely = len(program.choices) >= FEWEST_SCENARIO_CHOICES and coins <= MOST_SCENARIO_COINS
         return likely and not job.formulation.is_coverage and not ENGINES["scenarios"].obstacle(job)
 
-    def _for_parts(self, constraints: int) -> Iterator[Turn]:
+    def _for_parts(self) -> Iterator[Turn]:
         problem = self.job.problem
         soft = [each.total.literals for each in problem.constraints if not each.hard]
         wanted = np.concatenate([problem.objective.literals, *soft])
         count = _part_count(problem.program, self.job.formulation.literals, wanted)
         if count > 1:
-            if constraints > 1 or count <= MANY_PARTS:
-                yield Turn("parts", _PARTS, 5 * SHORT, 0.5)
+            yield Turn("parts", _PARTS, 5 * SHORT, 0.5)
             self.contenders.append(Turn("parts", _PARTS))
 
     def _for_coverage(self, enumeration: Enumeration, compile_work: float) -> Iterator[Turn]:
@@ -145,20 +142,25 @@ class _Route:
         self.contenders += [Turn("bnb", _FORESIGHT), Turn("pareto", _NARROW)]
 
     def _for_any(self, enumeration: Enumeration) -> Iterator[Turn]:
-        yield from self._opening(
-            enumeration,
+        """A large diagram may be of an influence diagram, whose tables would be far smaller."""
+        turns = [
             Turn("bnb", _FORESIGHT, SHORT, 0.3),
             Turn("decisions first", _ONE_PASS, SHORT / 2, 0.2),
             Turn("pareto", _NARROW, SHORT / 2, 0.2),
-        )
+        ]
+        is_large = enumeration.task.diagram.circuit.size > LARGE_CIRCUIT
+        turns.insert(0 if is_large else 1, Turn("elimination", _TABLES, SHORT / 3, 0.2))
+        yield from self._opening(enumeration, *turns)
 
-    def _opening(self, enumeration: Enumeration, first: Turn, *others: Turn) -> Iterator[Turn]:
-        yield first
-        if enumeration.work <= min(SHORT, self._work_left / 2):
-            yield _enumerating()
-        yield Turn(LOCAL_SEARCH, "", BRIEF, 0.1)
-        yield from others
-        self.contenders += [Turn(each.engine, each.merit) for each in (first, *others)]
+    def _opening(self, enumeration: Enumeration, *turns: Turn) -> Iterator[Turn]:
+        """Up to the first turn of branch and bound, then what is sure to help, then the rest."""
+        for turn in turns:
+            yield turn
+            if turn.engine == "bnb":
+                if enumeration.work <= min(SHORT, self._work_left / 2):
+                    yield _enumerating()
+                yield Turn(LOCAL_SEARCH, "", BRIEF, 0.1)
+        self.contenders += turns
 
     def _closing(self, enumeration: Enumeration | None) -> Iterator[Turn]:
         """Rounds of ever longer turns. Enumeration gets one only if it can finish."""

@@ -4,8 +4,9 @@ A *state* says where each root has got to. A root that reaches a node with no de
 pays that node's probability as a reward, and is done.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
@@ -116,6 +117,15 @@ class DecisionProcess:
             np.vstack([level.rewards.reshape(level.targets[:, :, 0].size, -1) for level in levels]),
             np.concatenate([level.inert for level in levels]),
         )
+
+    def renumbered(self) -> "DecisionProcess":
+        """With the decisions numbered from the top."""
+        numbers = count()
+        levels = [
+            level if level.decision == CHANCE else replace(level, decision=next(numbers))
+            for level in self.levels
+        ]
+        return replace(self, levels=levels)
 
     def rewards(self, options: Ints, decisions: Decisions) -> Floats:
         """All that a strategy earns, given as options in the decisions' `order`."""

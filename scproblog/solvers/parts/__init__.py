@@ -13,7 +13,7 @@ import numpy as np
 from scproblog.arrays import Floats
 from scproblog.solvers import clairvoyant, local_search, mip
 from scproblog.solvers.parts.master import Master
-from scproblog.solvers.parts.plans import Part
+from scproblog.solvers.parts.plans import Part, Plan
 from scproblog.solvers.parts.splitting import Split
 from scproblog.solvers.search import Search, StalledError, UnresolvedError
 from scproblog.solvers.sums import OBJECTIVE
@@ -50,18 +50,23 @@ class _Coordinator:
         bound, prices, best = self._settle_prices()
         if search.closed or search.deadline.passed:
             return
-        self._combine()
+        if search.best is None or not all(part.is_listed for part in self.parts):
+            self._combine(self._known())
         lowest = search.task.objective.extremes[0] - search.task.objective.constant
         margin = FIRST_MARGIN * (bound - max(self.sums.sought(search), lowest))
         while not search.closed and not search.deadline.passed:
             whole = margin >= bound - max(self.sums.sought(search), lowest) or margin <= 0
             floor = self.sums.sought(search) if whole else bound - margin
+            near, room = [], MOST_PLANS - sum(map(len, self._known()))
             for part, top in zip(self.parts, best, strict=True):
-                room = MOST_PLANS - sum(len(each.plans) for each in self.parts)
-                if not part.collect(prices, top - (bound - floor), room):
+                least, known = top - (bound - floor) - 1e-12 * abs(top), len(part.plans)
+                if not part.collect(prices, least, max(room, 0)):
                     return
+                room -= len(part.plans) - known
+                worths = zip(part.plans.values(), part.worths(prices), strict=True)
+                near.append([plan for plan, worth in worths if worth >= least])
             before = search.value
-            self.sums.tighten(search, max(floor, self._combine()))
+            self.sums.tighten(search, max(floor, self._combine(near)))
             if whole and search.value == before and not (search.closed or search.deadline.passed):
                 raise StalledError("the best combinations of its parts are too alike to tell apart")
             margin *= 2
@@ -71,7 +76,7 @@ class _Coordinator:
         search, prices = self.search, np.zeros(len(self.floors))
         lowest: tuple[float, Floats, list[float]] = math.inf, prices, []
         for _ in range(MOST_PRICE_ROUNDS):
-            known = sum(len(part.plans) for part in self.parts)
+            known = sum(map(len, self._known()))
             best = [part.best_worth(prices) for part in self.parts]
             if search.deadline.passed:
                 break
@@ -80,22 +85,26 @@ class _Coordinator:
             self.sums.tighten(search, bound)
             if bound < lowest[0]:
                 lowest = bound, prices, best
-            if search.closed or (prices.any() and known == sum(len(p.plans) for p in self.parts)):
+            if search.closed or (prices.any() and known == sum(map(len, self._known()))):
                 break
-            relaxed, prices = self._master().prices()
+            relaxed, prices = self._master(self._known()).prices()
             gap = lowest[0] + search.task.objective.constant - search.value
             if not prices.any() or lowest[0] - relaxed <= SETTLED * (gap if gap < math.inf else 0):
                 break
         return lowest
 
-    def _master(self) -> Master:
-        totals = [np.array([plan.totals for plan in part.plans.values()]) for part in self.parts]
+    def _known(self) -> list[list[Plan]]:
+        return [list(part.plans.values()) for part in self.parts]
+
+    def _master(self, by_part: list[list[Plan]]) -> Master:
+        totals = [np.array([plan.totals for plan in plans]) for plans in by_part]
+        self.search.deadline.spend(30 * sum(map(len, totals)))
         return Master(totals, self.constants[0], self.floors, self.sums.scales[self.split.linking])
 
-    def _combine(self) -> float:
-        """Offer the best combination of the known plans, and return a bound on all of them."""
-        search, master = self.search, self._master()
-        plans = [plan for part in self.parts for plan in part.plans.values()]
+    def _combine(self, by_part: list[list[Plan]]) -> float:
+        """Offer the best combination of some plans, and return a bound on all of them."""
+        search, master = self.search, self._master(by_part)
+        plans = [plan for each in by_part for plan in each]
         search.sizes["plans"] = len(plans)
         inner = Search(master.task(self.sums.sought(search)), search.gap / 2, search.deadline)
 

@@ -5,17 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scproblog.arrays import Floats, Ints
+from scproblog.arrays import Floats, Ints, offsets, segment_indices
 from scproblog.clock import Deadline
 from scproblog.solvers.clairvoyant.descent import Descent
-from scproblog.solvers.clairvoyant.path import DiagramPath
+from scproblog.solvers.clairvoyant.path import Path
 from scproblog.solvers.clairvoyant.process import DecisionProcess
 from scproblog.solvers.clairvoyant.tables import Goals, Tables
+from scproblog.solvers.decisions import Decisions
 from scproblog.solvers.parts.splitting import Split
 from scproblog.solvers.search import StalledError
 from scproblog.solvers.sums import OBJECTIVE
 
 TABLE_CELLS = 300_000
+FEW_PLANS = 32  # are listed once, and never searched for again
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -25,64 +28,82 @@ class Plan:
 
 
 class Part:
-    """Of the plans that are alike to the linking constraints, `plans` keeps the best."""
+    """Of the plans that are alike to the linking constraints, `plans` keeps the best.
 
-    def __init__(self, diagram: DiagramPath, split: Split, index: int, deadline: Deadline) -> None:
+    Within a part, decisions and options are numbered in the order of its process.
+    """
+
+    def __init__(self, path: Path, split: Split, index: int, deadline: Deadline) -> None:
         sums, own = split.sums, split.of_root == index
-        self.deadline, self.needless = deadline, sums.needless
-        self.plans: dict[bytes, Plan] = {}
         sums = replace(sums, roots=sums.roots[own], weights=sums.weights[:, own])
-        decisions = np.flatnonzero(split.of_decision == index)
-        self.process = DecisionProcess.of(diagram, sums, deadline, decisions)
-        local, self.reported = split.local(index), len(split.linking) + 1
-        rows = np.array([OBJECTIVE, OBJECTIVE, *split.linking, *local])
-        floors = np.zeros(len(rows))
-        floors[1 : 1 + self.reported] = -math.inf
-        floors[1 + self.reported :] = (sums.floors - split.constants)[local]
-        # The first goal is to be priced. The next ones are only added up.
-        goals = Goals.of(sums)
-        self.goals = Goals(
-            sums.decisions, goals.loadings[rows], goals.costs[rows], floors, np.eye(1, len(rows))[0]
+        process = DecisionProcess.of(
+            path, sums, deadline, np.flatnonzero(split.of_decision == index)
         )
+        self._order, self._process, self._deadline = process.order, process.renumbered(), deadline
+        self._options = segment_indices(sums.decisions.start, process.order)
+        self._needless = split.sums.needless[self._options]
+        counts = sums.decisions.start[process.order + 1] - sums.decisions.start[process.order]
+        decisions = Decisions(offsets(counts), sums.decisions.choice[self._options], frozenset())
+
+        # The first goal is the one to be priced. The next ones are only added up.
+        local, self._reported = split.local(index), slice(1, len(split.linking) + 2)
+        rows = np.array([OBJECTIVE, OBJECTIVE, *split.linking, *local])
+        floors = (sums.floors - split.constants)[rows]
+        floors[OBJECTIVE], floors[self._reported] = 0.0, -math.inf
+        loadings = (rows[:, None] == np.flatnonzero(~sums.linear)).astype(float)
+        costs = sums.costs[np.ix_(rows, self._options)]
+        self._goals = Goals(decisions, loadings, costs, floors, np.eye(1, len(rows))[0])
+
+        self.plans: dict[bytes, Plan] = {}
+        self.is_listed = False
+        if np.log2(counts).sum() <= math.log2(FEW_PLANS):
+            self.is_listed = self.collect(np.zeros(len(split.linking)), -math.inf, FEW_PLANS)
 
     def adopt(self, options: Ints) -> None:
         """Take in this part's share of a feasible strategy."""
-        options = options[self.process.order]
-        totals = self.goals.loadings @ self.process.rewards(options, self.goals.decisions)
-        self._keep(options, totals + self.goals.costs[:, options].sum(axis=1))
+        if not self.is_listed:
+            goals, own = self._goals, np.flatnonzero(np.isin(self._options, options[self._order]))
+            rewards = goals.loadings @ self._process.rewards(own, goals.decisions)
+            self._keep(own, rewards + goals.costs[:, own].sum(axis=1))
 
     def best_worth(self, prices: Floats) -> float:
         """The most that a plan is worth at the prices, unless the deadline passes."""
-        mix = np.append(1.0, prices)
-        known = max((float(plan.totals @ mix) for plan in self.plans.values()), default=-math.inf)
-        descent = self._descent(prices, known)
-        while (options := descent.find(self.deadline)) is not None:
+        known = max(self.worths(prices), default=-math.inf)
+        if self.is_listed:
+            return known
+        descent = self._descent(prices, _just_above(known))
+        while (options := descent.find(self._deadline)) is not None:
             self._keep(options, descent.totals)
             descent.sought = max(descent.sought, _just_above(descent.totals[OBJECTIVE]))
-        return max(descent.sought, known)
+        return descent.sought
+
+    def worths(self, prices: Floats) -> list[float]:
+        self._deadline.spend(5 + 2 * len(self.plans))
+        return [float(plan.totals[0] + plan.totals[1:] @ prices) for plan in self.plans.values()]
 
     def collect(self, prices: Floats, least: float, room: int) -> bool:
         """Find every plan that is worth more than `least`. False if the deadline came first."""
+        if self.is_listed:
+            return True
         descent, most = self._descent(prices, least), len(self.plans) + room
-        descent.sought = least - 1e-13 * abs(least)
-        while (options := descent.find(self.deadline)) is not None:
+        while (options := descent.find(self._deadline)) is not None:
             self._keep(options, descent.totals)
             if len(self.plans) > most:
                 raise StalledError("its parts have too many plans that are nearly the best")
         return descent.finished
 
     def _descent(self, prices: Floats, sought: float) -> Descent:
-        mix, goals = np.append(1.0, prices), self.goals
-        for terms in (goals.loadings, goals.costs):
-            terms[OBJECTIVE] = mix @ terms[1 : 1 + self.reported]
-        goals = replace(goals)  # without what it has cached
-        tables = Tables(
-            self.process, goals, sought - 1e-13 * abs(sought), TABLE_CELLS, self.deadline
-        )
-        return Descent(tables, self.needless, _just_above(sought))
+        mix, goals = np.append(1.0, prices), self._goals
+        loadings, costs = goals.loadings.copy(), goals.costs.copy()
+        for terms in (loadings, costs):
+            terms[OBJECTIVE] = mix @ terms[self._reported]
+        priced = replace(goals, loadings=loadings, costs=costs)
+        self._deadline.spend(500)
+        tables = Tables(self._process, priced, sought, TABLE_CELLS, self._deadline)
+        return Descent(tables, self._needless, sought)
 
     def _keep(self, options: Ints, totals: Floats) -> None:
-        plan = Plan(options, totals[1 : 1 + self.reported].copy())
+        plan = Plan(self._options[options], totals[self._reported].copy())
         key = plan.totals[1:].tobytes()
         if key not in self.plans or plan.totals[0] > self.plans[key].totals[0]:
             self.plans[key] = plan
@@ -90,4 +111,4 @@ class Part:
 
 def _just_above(worth: float) -> float:
     """So that ties, which differ by rounding, are not all visited."""
-    return worth + 1e-13 * abs(worth) if worth > -math.inf else worth
+    return worth + _ROUNDING * abs(worth) if worth > -math.inf else worth

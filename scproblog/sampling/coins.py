@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints, distinct_rows
-from scproblog.program.ground import ATOM, CHOICE, COIN, NO_GROUP, GroundProgram
+from scproblog.program.dependencies import implied
+from scproblog.program.ground import CHOICE, COIN, NO_GROUP, GroundProgram
 from scproblog.program.leftover import LEFTOVER_ROUNDING, leftover_of
 from scproblog.program.simplify import identity
 from scproblog.sampling.kernels import kernel
@@ -39,10 +40,10 @@ def coins_given(program: GroundProgram, evidence: int, watched: Ints) -> Coins:
     follows = (group != NO_GROUP) & (np.diff(group, prepend=NO_GROUP) == 0)
     chance = program.probability[nodes]
 
-    implied = np.array(sorted(_implied(program, evidence)), int)
+    known = np.array(sorted(implied(program, [evidence])), int)
     # What cannot happen is left alone: the evidence then fails in every world.
-    false = np.isin(nodes, -implied) & (chance < 1)
-    true = np.isin(nodes, implied) & (chance > 0)
+    false = np.isin(nodes, -known) & (chance < 1)
+    true = np.isin(nodes, known) & (chance > 0)
     _condition(chance, follows, _leftovers(chance, follows), true, false)
     stream = _streams(program, watched)
     return Coins(nodes, chance, follows, nodes if stream is None else stream[nodes])
@@ -102,25 +103,6 @@ def _streams(program: GroundProgram, watched: Ints) -> Ints | None:
     stream = identity(program)
     stream[coin] = coin[first][kind]
     return stream
-
-
-def _implied(program: GroundProgram, evidence: int) -> set[int]:
-    """The evidence, and the literals that follow from it through a single rule."""
-    known, pending = set(), [evidence]
-    while pending:
-        literal = pending.pop()
-        if literal in known:
-            continue
-        known.add(literal)
-        if program.kind[abs(literal)] != ATOM or abs(literal) in program.thresholds:
-            continue
-        first, end = program.first_rule[abs(literal) : abs(literal) + 2]
-        start = program.rule_start[first : end + 1]
-        if literal < 0:
-            pending += (-program.rule_body[start[:-1][np.diff(start) == 1]]).tolist()
-        elif end == first + 1:
-            pending += program.rule_body[start[0] : start[1]].tolist()
-    return known
 
 
 @kernel

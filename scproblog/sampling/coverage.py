@@ -130,6 +130,7 @@ class CoverageSample:
                 spend(deadline, block.work)
             part.clear()
         self.taken[:], self.work = False, 0.0
+        release_free_memory()  # the walks' buffers
 
     def release(self) -> None:
         """Free the sets. What `sharpen` needs stays."""

@@ -131,7 +131,7 @@ def _best(outline: Outline, context: Context, start: Bools | None = None) -> Out
 
     try:
         if start is not None:
-            search.offer(space.counts(start)[None])
+            search.offer(space.counts(start)[None, space.free])
         search.run(report)
     except LimitError as error:
         if context.deadline.remaining == 0:

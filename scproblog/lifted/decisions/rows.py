@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scproblog.arrays import Bools, Floats
+from scproblog.arrays import Bools, Floats, Ints
 from scproblog.lifted.decisions.affine import Affine
 from scproblog.lifted.decisions.enclosures import Enclosure
 from scproblog.lifted.decisions.space import Boxes, Space, Term
@@ -66,6 +66,11 @@ class Rows:
         width = len(self._space.free) + 1
         cells = width * max(width * len(self._curved), len(self._terms), len(self._weights))
         return int(np.clip(1e6 / cells, 2, 1024))
+
+    def values(self, free: Ints) -> tuple[Floats, Floats]:
+        """Of some strategies, with their magnitudes."""
+        planes = self.enclose(self._space.boxes(free, free))
+        return planes.centre, planes.magnitude
 
     def enclose(self, boxes: Boxes) -> Planes:
         """Each term is a count times a probability."""

@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
+from scproblog.lifted.decisions.descent import descend
 from scproblog.lifted.decisions.rows import Planes, Rows, rounded_down
 from scproblog.lifted.decisions.simplex import Relaxed, maximise
 from scproblog.lifted.decisions.space import Boxes, Space
@@ -30,7 +31,7 @@ class CountSearch:
         self._exact_until = self._deadline.spent + _EXACT_WORK
         self._rows = Rows(space, chances, objective)
         self.best: Ints | None = None
-        self.value, self.boxes = -math.inf, 0
+        self.value, self.boxes, self._next_descent = -math.inf, 0, 32
         self._discarded = -math.inf
         most = space.sizes[space.part_of[space.free]][None]
         self._queue, self._bounds = space.boxes(0 * most, most), np.full(1, math.inf)
@@ -48,6 +49,9 @@ class CountSearch:
         """Until the search is closed. Raises `LimitError` at the deadline."""
         while not self.is_closed:
             self._deadline.check("searching the counts")
+            if self.boxes >= self._next_descent:
+                self._next_descent *= 16
+                self._descend()
             count = min(self._rows.most_boxes, 4 + self.boxes // 2, len(self._queue))
             chosen = np.zeros(len(self._queue), bool)
             # Of equal bounds the newest go first, which are the smallest boxes.
@@ -63,24 +67,30 @@ class CountSearch:
             self.boxes += count
             on_progress()
 
-    def offer(self, counts: Ints) -> None:
-        """Keep the best of some strategies, one a row, if it is feasible and better."""
-        space = self._space
-        members = space.part_of[:, None] == np.arange(len(space.sizes))
-        counts = counts[(counts >= 0).all(axis=1) & (counts @ members == space.sizes).all(axis=1)]
-        fresh = {row.tobytes(): row for row in counts if row.tobytes() not in self._tried}
-        if not fresh:
+    def offer(self, points: Floats | Ints) -> None:
+        """Round some free sizes, one strategy a row, and keep the best if it is feasible."""
+        roundings = [np.floor(points + 1e-6), np.ceil(points - 1e-6), np.rint(points)]
+        free = np.vstack(roundings[: 1 + self._rows.most_boxes]).astype(int)
+        fresh = {row.tobytes(): row for row in free[self._space.exist(free)]}
+        if not (fresh := {key: row for key, row in fresh.items() if key not in self._tried}):
             return
-        counts = np.array(list(fresh.values()))
-        planes = self._rows.enclose(Boxes(counts, counts))
-        slack = FEASIBILITY_TOLERANCE * planes.magnitude[:, 1:]
-        feasible = (planes.centre[:, 1:] <= self._rows.limits + slack).all(axis=1)
-        values = np.where(feasible, planes.centre[:, 0], -math.inf)
-        for row in np.argsort(-values, kind="stable"):
-            if values[row] > self.value and self._has_evidence(counts[row]):
-                self.best, self.value = counts[row], float(values[row])
+        free = np.array(list(fresh.values()))
+        values, magnitudes = self._rows.values(free)
+        slack = FEASIBILITY_TOLERANCE * magnitudes[:, 1:]
+        feasible = (values[:, 1:] <= self._rows.limits + slack).all(axis=1)
+        gains, counts = np.where(feasible, values[:, 0], -math.inf), self._space.counts_at(free)
+        for row in np.argsort(-gains, kind="stable"):
+            if gains[row] > self.value and self._has_evidence(counts[row]):
+                self.best, self.value = counts[row], float(gains[row])
         if len(self._tried) < 100_000:
             self._tried.update(fresh)
+
+    def _descend(self) -> None:
+        """From the incumbent, or else from the most promising box."""
+        counts = self._queue.low[self._bounds.argmax()] if self.best is None else self.best
+        for point in descend(self._space, self._rows, counts[self._space.free]):
+            self._deadline.check("searching the counts")
+            self.offer(point[None])
 
     def _has_evidence(self, counts: Ints) -> bool:
         crowd = dict(zip(self._space.crowd, counts.tolist(), strict=False))
@@ -105,10 +115,7 @@ class CountSearch:
         bounds = np.minimum(known, rounded_down(plain, self._rows.step))
         low, high = boxes.low[:, space.free], boxes.high[:, space.free]
         point = low + (high - low) * (relaxed.point + 1) / 2
-        live = bounds > self.value
-        roundings = [np.floor(point + 1e-6), np.ceil(point - 1e-6), np.rint(point)]
-        tried = np.vstack([each[live] for each in roundings[: 1 + self._rows.most_boxes]])
-        self.offer(space.rest + tried.astype(int) @ space.moves.T)
+        self.offer(point[bounds > self.value])
         live = self._promising(
             np.where((low < high).any(axis=1), bounds, -math.inf), planes.magnitude[:, 0]
         )

@@ -90,6 +90,13 @@ class Space:
         most[:, self.free] = np.minimum(high, low + spare)
         return Boxes(least.clip(min=0), most)
 
+    def counts_at(self, free: Ints) -> Ints:
+        return self.rest + free @ self.moves.T
+
+    def exist(self, free: Ints) -> Bools:
+        """Whether each row of free sizes is a strategy."""
+        return np.min(self.counts_at(free), axis=1, initial=0) >= 0
+
     def size(self, boxes: Boxes, cohorts: Ints | slice) -> tuple[Floats, Floats]:
         """The sizes of some cohorts at each box's centre, and half its width in each free size."""
         low, high = boxes.low[:, self.free], boxes.high[:, self.free]

@@ -272,3 +272,26 @@ def test_ground_rules_on_many_individuals_make_one_group(here):
     found = infer(epidemic(1000, 0.01, guests + "query(catches(1))."))
     spared = 0.9998**959 * (0.7 * 0.9998**40 + 0.3 * (1 - 0.51 * 0.01) ** 40)
     assert found["catches(1)"] == pytest.approx(0.98 * (1 - spared), 1e-12)
+
+
+def test_many_kinds_under_one_risk_against_a_knapsack(here):
+    """The chance of no failure is a product, so its logarithm is a knapsack's weight."""
+    rng = np.random.default_rng(2)
+    risks, prices = rng.uniform(1e-4, 1e-3, 18).round(7), rng.integers(3, 20, 18)
+    text = "".join(
+        f"kind({k * 200 + 1}, {k * 200 + 200}, {risks[k]}, {prices[k]}).\n" for k in range(18)
+    )
+    text += """part(P, Risk, Price) :- kind(L, H, Risk, Price), between(L, H, P).
+        ?::mend(P) :- part(P, _, _).
+        Risk::down :- part(P, Risk, _), \\+mend(P).
+        { down. } 0.3.
+        #minimize { mend(P) => Price :- part(P, _, Price). }."""
+    gains, saved = -np.log1p(-risks), np.zeros(200 * prices.sum() + 1)
+    for gain, price in zip(gains, prices, strict=True):
+        for lot in (1, 2, 4, 8, 16, 32, 64, 73):
+            saved[lot * price :] = np.maximum(
+                saved[lot * price :], saved[: -lot * price] + lot * gain
+            )
+    result = Model.from_string(text).solve()
+    cheapest = np.argmax(200 * gains.sum() - saved <= -math.log(0.7))
+    assert (result.status, result.objective) == ("optimal", cheapest)

@@ -45,7 +45,8 @@ def test_probabilities(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", [*range(25, 55), 199, 227])
-def test_decisions(seed):
+def test_decisions(seed, monkeypatch):
+    monkeypatch.setattr("scproblog.lifted.decisions.rows._SIZES_A_LEVEL", seed % 2 * 3)
     rng = random.Random(seed)
     text = RandomProgram(rng, decisions=True, fewest=2).text
     model, ground = Model.from_string(text), grounded(text)

@@ -6,7 +6,7 @@ probability is a sum of products, in which each of those individuals is one fact
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -137,9 +137,8 @@ class ExponentialSum:
         # Near 1, exponentials cancel; what they lack of 1 does not.
         plain, lacking = highest @ abs(weights), abs(less_one) @ abs(weights) + abs(self.total)
         at_top = np.where(plain <= lacking, highest @ weights, less_one @ weights + self.total)
-        rounding = np.minimum(plain, lacking) + (highest * (most @ abs(self.rates).T)) @ abs(
-            weights
-        )
+        exponents = np.maximum(abs(least), abs(most)) @ abs(self.rates).T
+        rounding = np.minimum(plain, lacking) + highest * exponents @ abs(weights)
         rounding = _ROUNDING * rounding + self.error
         plane = Affine(
             at_top + (highest * (secant * (middle - top) - sag / 2)) @ weights,
@@ -180,6 +179,20 @@ class Ratio:
                     scale = tops[0], tops[1:]
             part, *whole = (ExponentialSum.of(terms, scale) for terms in sums)
         return cls(part, whole[0] if whole else None)
+
+    @property
+    def rates(self) -> Floats:
+        return np.vstack([each.rates for each in (self.part, self.whole) if each])
+
+    def along(self, levels: Floats) -> "Ratio | None":
+        """As a function of these weighted sums of the sizes, if it is one."""
+        sums = []
+        for each in filter(None, (self.part, self.whole)):
+            matches = (each.rates[:, None] == levels).all(axis=2)
+            if not np.array_equal(matches.sum(axis=1), each.rates.any(axis=1)):
+                return None
+            sums.append(replace(each, rates=matches.astype(float)))
+        return Ratio(sums[0], sums[1] if self.whole else None)
 
     def enclose(
         self, centre: Floats, moves: Floats, half: Floats, least: Floats, most: Floats

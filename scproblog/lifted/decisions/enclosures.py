@@ -11,8 +11,9 @@ import numpy as np
 from scproblog.arrays import Bools, Floats, Ints, distinct_rows
 from scproblog.lifted.counting.effort import TooLargeError
 from scproblog.lifted.decisions.affine import Affine
+from scproblog.lifted.decisions.boxes import Boxes, Coordinates
 from scproblog.lifted.decisions.closed_forms import Event, Ratio, independent_groups
-from scproblog.lifted.decisions.space import Boxes, Space, Term
+from scproblog.lifted.decisions.space import Space, Term
 from scproblog.lifted.formulas import Formula
 from scproblog.lifted.programs.chances import Chances
 from scproblog.lifted.programs.completion import Cohort, Question, Taken
@@ -22,7 +23,7 @@ _PRECISE = 1e-12
 
 
 class Enclosure:
-    """`is_costly` tells that some box has had no closed form."""
+    """`is_costly` tells that some box has had no closed form. `rates` are those of the others."""
 
     def __init__(self, term: Term, space: Space, chances: Chances) -> None:
         self._term, self._space, self._chances = term, space, chances
@@ -34,11 +35,11 @@ class Enclosure:
         self._own = np.bincount(np.array(term.cohorts, int), minlength=len(space.cohorts))
         self._independent: dict[Taken, list[int]] = {}
         self._ratios: dict[tuple[Taken, bytes], Ratio | None] = {}
-        self.is_costly = False
+        self.is_costly, self.rates = False, list[Floats]()
 
-    def enclose(self, boxes: Boxes) -> tuple[Affine, Bools]:
+    def enclose(self, boxes: Boxes, axes: Coordinates) -> tuple[Affine, Bools]:
         """Also the cohorts whose sizes must be settled before a closed form can be had."""
-        count, dimensions = len(boxes), len(self._space.free)
+        count, dimensions = len(boxes), axes.width
         found = Affine.between(np.zeros(count), np.ones(count), dimensions)
         unsettled = boxes.low < boxes.high
         blocking, exists = unsettled & self._shared, (boxes.high >= self._own).all(axis=1)
@@ -49,7 +50,7 @@ class Enclosure:
             tied = self._tied(shared)
             blocking[rows] = unsettled[rows] & tied
             for same in _alike(rows[~blocking[rows].any(axis=1)], boxes.low[:, tied]):
-                if (plane := self._plane(shared, boxes[same])) is not None:
+                if (plane := self._plane(shared, boxes[same], axes)) is not None:
                     found.centre[same], found.slopes[same] = plane.centre, plane.slopes
                     found.radius[same], closed[same] = plane.radius, True
         rough = ~unsettled.any(axis=1) & (found.radius > _PRECISE * found.centre)
@@ -91,7 +92,7 @@ class Enclosure:
         tied[[place for place in places if place not in self._independent[shared]]] = True
         return tied
 
-    def _plane(self, shared: Taken, boxes: Boxes) -> Affine | None:
+    def _plane(self, shared: Taken, boxes: Boxes, axes: Coordinates) -> Affine | None:
         space, deadline = self._space, self._chances.counter.effort.deadline
         independent, varies = self._independent[shared], self._varies
         others = boxes.low[0] - self._own
@@ -102,13 +103,20 @@ class Enclosure:
             everyone = [*sizes.tolist(), *[1] * len(self._individuals)]
             events = self._events(shared)
             self._ratios[key] = Ratio.of(events, everyone, known, opened.tolist(), deadline)
+            if ratio := self._ratios[key]:
+                self.rates += list(ratio.rates @ np.eye(len(space.cohorts))[opened])
         if (ratio := self._ratios[key]) is None:
             return None
         deadline.spend(300 + len(boxes) * len(ratio.part.coefficients) * (0.2 + len(opened) / 100))
-        centre, half = space.size(boxes, opened)
+        half, levels = axes.halves(boxes), axes.levels
+        fits = len(levels) and not np.delete(levels, opened, axis=1).any()
+        if fits and half[:, : len(space.free)].any() and (short := ratio.along(levels[:, opened])):
+            floor, ceiling = boxes.floor - levels @ self._own, boxes.ceiling - levels @ self._own
+            moves = np.eye(axes.width)[len(space.free) :]
+            return short.enclose((floor + ceiling) / 2, moves, half, floor, ceiling)
+        centre = (axes.sizes(boxes) - self._own)[:, opened]
         least, most = ((side - self._own)[:, opened].clip(0) for side in (boxes.low, boxes.high))
-        moves: Floats = space.moves[opened].astype(float)
-        return ratio.enclose(centre - self._own[opened], moves, half, least, most)
+        return ratio.enclose(centre, axes.moves(opened), half, least, most)
 
     def _extremes(self, low: Ints, high: Ints) -> tuple[float, float]:
         space, chances, formula = self._space, self._chances, self._term.formula

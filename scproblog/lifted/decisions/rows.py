@@ -7,22 +7,26 @@ import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
 from scproblog.lifted.decisions.affine import Affine
+from scproblog.lifted.decisions.boxes import Boxes, Coordinates
 from scproblog.lifted.decisions.enclosures import Enclosure
-from scproblog.lifted.decisions.space import Boxes, Space, Term
+from scproblog.lifted.decisions.space import Space, Term
 from scproblog.lifted.programs.chances import Chances
 from scproblog.program.builder import exactly
 from scproblog.program.problem import WeightedSum
 
+# Levels are worth their rows if there are so many free sizes for each.
+_SIZES_A_LEVEL = 3
+
 
 class Planes(NamedTuple):
-    """By box and then by row, of which the first is the objective.
+    """By box and then by row, of which the first is the objective and the last keep the levels.
 
     Attributes
     ----------
     magnitude
         Of the terms, to which rounding errors are relative.
     blame
-        Each free size's share of the radius.
+        Each coordinate's share of the radius.
     blocking
         By box, the free sizes that keep some probability from having a closed form.
     """
@@ -57,6 +61,11 @@ class Rows:
             for term in self._terms
             if term.formula is not True
         }
+        self.axes = Coordinates(space)
+        self.enclose(self.axes.everything())
+        rates = [rate for each in self._enclosures.values() for rate in each.rates if rate.any()]
+        if rates and _SIZES_A_LEVEL * len(levels := np.unique(rates, axis=0)) <= len(space.free):
+            self.axes = Coordinates(space, levels)
 
     @property
     def most_boxes(self) -> int:
@@ -69,22 +78,27 @@ class Rows:
 
     def values(self, free: Ints) -> tuple[Floats, Floats]:
         """Of some strategies, with their magnitudes."""
-        planes = self.enclose(self._space.boxes(free, free))
-        return planes.centre, planes.magnitude
+        planes, stated = self.enclose(self.axes.boxes(free, free)), len(self._weights)
+        return planes.centre[:, :stated], planes.magnitude[:, :stated]
 
     def enclose(self, boxes: Boxes) -> Planes:
         """Each term is a count times a probability."""
-        space, weights, width = self._space, self._weights, len(self._space.free)
+        space, weights, width = self._space, self._weights, self.axes.width
+        centres, halves = self.axes.sizes(boxes), self.axes.halves(boxes)
         certain = Affine.between(np.ones(len(boxes)), np.ones(len(boxes)), width)
         blocking, chances = np.zeros(boxes.low.shape, bool), []
         for term in self._terms:
             enclosure = self._enclosures.get(term)
-            probability, blocked = enclosure.enclose(boxes) if enclosure else (certain, False)
+            probability, blocked = (
+                enclosure.enclose(boxes, self.axes) if enclosure else (certain, False)
+            )
             chances.append(probability)
             blocking |= blocked
         self._deadline.spend(len(chances) * (60 + len(boxes) * (0.2 + width / 20)))
         chance = Affine.stack(chances)
-        count = Affine.stack([space.multiplicity(term, boxes) for term in self._terms])
+        count = Affine.stack(
+            [self.axes.choices(term.cohorts, centres, halves) for term in self._terms]
+        )
         most = abs(count.centre) + count.reach
         slopes = count.centre[..., None] * chance.slopes + chance.centre[..., None] * count.slopes
         doubts = most * chance.radius + (abs(chance.centre) + chance.reach) * count.radius
@@ -102,7 +116,31 @@ class Rows:
             blame[:, row] += across
         magnitude = most * (abs(chance.centre) + chance.reach) @ abs(weights).T
         blocked_sizes = blocking @ abs(space.moves) > 0
-        return Planes(centre, weights @ slopes, radius, magnitude, blame, blocked_sizes)
+        planes = Planes(centre, weights @ slopes, radius, magnitude, blame, blocked_sizes)
+        return (
+            self._without_levels(planes, boxes, centres, halves)
+            if width > len(space.free)
+            else planes
+        )
+
+    def _without_levels(
+        self, planes: Planes, boxes: Boxes, centres: Floats, halves: Floats
+    ) -> Planes:
+        """The planes in the free sizes alone, and two rows for each level's range."""
+        sizes, levels = np.split(halves, [len(self._space.free)], axis=1)
+        away = centres @ self.axes.levels.T - (boxes.floor + boxes.ceiling) / 2
+        steps, direct = self.axes.steps * sizes[:, None], planes.slopes[..., : sizes.shape[1]]
+        through = planes.slopes[..., sizes.shape[1] :] / np.maximum(levels, 1e-300)[:, None]
+        centre = planes.centre + np.einsum("brl,bl->br", through, away)
+        added, magnitude = ((0, 0), (0, 2 * levels.shape[1])), abs(boxes.floor) + abs(boxes.ceiling)
+        return Planes(
+            np.hstack([centre, away - levels, -away - levels]),
+            np.concatenate([direct + through @ steps, steps, -steps], axis=1),
+            np.pad(planes.radius, added),
+            np.hstack([planes.magnitude, magnitude, magnitude]),
+            np.pad(planes.blame, (*added, (0, 0))),
+            planes.blocking,
+        )
 
 
 def rounded_down(value: Floats | float, step: float) -> Floats | float:

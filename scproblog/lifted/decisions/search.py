@@ -10,10 +10,11 @@ from collections.abc import Callable
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
+from scproblog.lifted.decisions.boxes import Boxes
 from scproblog.lifted.decisions.descent import descend
 from scproblog.lifted.decisions.rows import Planes, Rows, rounded_down
 from scproblog.lifted.decisions.simplex import Relaxed, maximise
-from scproblog.lifted.decisions.space import Boxes, Space
+from scproblog.lifted.decisions.space import Space
 from scproblog.lifted.programs.chances import Chances
 from scproblog.program.problem import FEASIBILITY_TOLERANCE, WeightedSum
 
@@ -33,8 +34,7 @@ class CountSearch:
         self.best: Ints | None = None
         self.value, self.boxes, self._next_descent = -math.inf, 0, 32
         self._discarded = -math.inf
-        most = space.sizes[space.part_of[space.free]][None]
-        self._queue, self._bounds = space.boxes(0 * most, most), np.full(1, math.inf)
+        self._queue, self._bounds = self._rows.axes.everything(), np.full(1, math.inf)
         self._tried: set[bytes] = set()
 
     @property
@@ -60,10 +60,7 @@ class CountSearch:
             children, bounds = self._expand(self._queue[chosen], self._bounds[chosen])
             rest, bounds = self._queue[~chosen], np.append(self._bounds[~chosen], bounds)
             kept = self._promising(bounds, 0)
-            both = (
-                np.vstack([a, b]) for a, b in ((rest.low, children.low), (rest.high, children.high))
-            )
-            self._queue, self._bounds = Boxes(*both)[kept], bounds[kept]
+            self._queue, self._bounds = (rest + children)[kept], bounds[kept]
             self.boxes += count
             on_progress()
 
@@ -107,7 +104,8 @@ class CountSearch:
     def _expand(self, boxes: Boxes, known: Floats) -> tuple[Boxes, Floats]:
         """The halves of the boxes that may hold a better strategy, with their bounds."""
         space, planes = self._space, self._rows.enclose(boxes)
-        limits = self._rows.limits - planes.centre[:, 1:] + planes.radius[:, 1:]
+        limits = planes.radius[:, 1:] - planes.centre[:, 1:]
+        limits[:, : len(self._rows.limits)] += self._rows.limits
         limits += FEASIBILITY_TOLERANCE * planes.magnitude[:, 1:]
         relaxed = maximise(planes.slopes[:, 0], planes.slopes[:, 1:], limits)
         self._deadline.spend(len(limits.T) * (200 + planes.slopes.size / 10))
@@ -126,38 +124,44 @@ class CountSearch:
         spare = limits + abs(planes.slopes[:, 1:]).sum(axis=2)
         surplus = np.where(live, plain, 0) - self.value
         low, high = _narrowed(low, high, rows, np.column_stack([surplus, spare]))
-        column, cut = self._cuts(planes, relaxed, surplus, point, low, high)
-        each, upper, lower = np.arange(len(boxes)), high.copy(), low.copy()
-        upper[each, column], lower[each, column] = cut, cut + 1
-        children = space.boxes(np.vstack([low, lower]), np.vstack([upper, high]))
-        kept = np.tile(live, 2) & (children.low <= children.high).all(axis=1)
+        narrowed = self._rows.axes.boxes(low, high, boxes.floor, boxes.ceiling)
+        children = self._halves(narrowed, *self._cuts(planes, relaxed, surplus, point, narrowed))
+        kept = np.tile(live, 2) & children.exist
         return children[kept], np.tile(bounds, 2)[kept]
 
     def _cuts(
-        self,
-        planes: Planes,
-        relaxed: Relaxed,
-        surplus: Floats,
-        point: Floats,
-        low: Ints,
-        high: Ints,
-    ) -> tuple[Ints, Ints]:
+        self, planes: Planes, relaxed: Relaxed, surplus: Floats, point: Floats, boxes: Boxes
+    ) -> tuple[Ints, Floats]:
         """Where the planes are close, cut off the fractional point; elsewhere halve the box."""
-        width, each = (high - low).clip(0), np.arange(len(low))
+        axes, each = self._rows.axes, np.arange(len(boxes))
+        low, high = boxes.low[:, self._space.free], boxes.high[:, self._space.free]
+        finest = np.where(axes.steps == 0, np.inf, abs(axes.steps)).min(axis=1) / 100
+        width = np.hstack([(high - low).clip(0), boxes.ceiling - boxes.floor > finest])
         # A row counts by its price, and a little for how far its radius spans its values.
         prices = np.column_stack([np.ones(len(low)), relaxed.multipliers])
         spans = abs(planes.slopes).sum(axis=2) + planes.radius + 1e-300
         blame = np.einsum("br,brc->bc", prices + spans[:, :1] / spans / 20, planes.blame)
-        blame = (blame + 1e-280 * width) * (width > 0)
-        widest = np.where(planes.blocking, width * 1e200, blame).argmax(axis=1)
-        doubt = (prices * planes.radius).sum(axis=1)
-        close = planes.radius <= spans / 100 + _ROUNDING * planes.magnitude
-        close = close.all(axis=1) & (doubt < surplus / 10) & ~planes.blocking.any(axis=1)
+        blocking = np.pad(planes.blocking, ((0, 0), (0, len(finest))))
+        widest = np.where(blocking, width * 1e200, (blame + 1e-280 * width) * (width > 0)).argmax(1)
+        close = np.all(planes.radius <= spans / 100 + _ROUNDING * planes.magnitude, axis=1)
+        close &= ((prices * planes.radius).sum(axis=1) < surplus / 10) & ~blocking.any(axis=1)
         fraction = abs(point - np.rint(point)) * ((low < point) & (point < high))
-        split = close & (fraction.max(axis=1) > 1e-6)
-        column = np.where(split, fraction.argmax(axis=1), widest)
-        halfway = (low + high)[each, column] // 2
-        return column, np.where(split, np.floor(point[each, column]).astype(int), halfway)
+        split, most = close & (fraction.max(axis=1) > 1e-6), fraction.argmax(axis=1)
+        halfway = np.hstack([low + high, boxes.floor + boxes.ceiling])[each, widest] / 2
+        return np.where(split, most, widest), np.where(split, point[each, most], halfway)
+
+    def _halves(self, boxes: Boxes, coordinates: Ints, cuts: Floats) -> Boxes:
+        axes, free, cut = self._rows.axes, self._space.free, cuts[:, None]
+        size, level = np.split(coordinates[:, None] == np.arange(axes.width), [len(free)], axis=1)
+        low, high, whole = boxes.low[:, free], boxes.high[:, free], np.floor(cut).astype(int)
+        below = low, np.where(size, whole, high), boxes.floor, np.where(level, cut, boxes.ceiling)
+        above = (
+            np.where(size, whole + 1, low),
+            high,
+            np.where(level, cut, boxes.floor),
+            boxes.ceiling,
+        )
+        return axes.boxes(*below) + axes.boxes(*above)
 
 
 def _narrowed(low: Ints, high: Ints, rows: Floats, spare: Floats) -> tuple[Ints, Ints]:

@@ -4,13 +4,11 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from scproblog.arrays import Bools, Floats, Ints
-from scproblog.lifted.decisions.affine import Affine
 from scproblog.lifted.formulas import Atom, Formula, literal
 from scproblog.lifted.outline import NotLiftedError, Outline
 from scproblog.lifted.population import Decision, Family, choice_of
@@ -30,20 +28,6 @@ class Term(NamedTuple):
     formula: Formula
     cohorts: tuple[int, ...]
     hard: bool = False
-
-
-@dataclass(frozen=True)
-class Boxes:
-    """The least and the greatest size of each cohort, one row a box."""
-
-    low: Ints
-    high: Ints
-
-    def __len__(self) -> int:
-        return len(self.low)
-
-    def __getitem__(self, rows: Ints | Bools) -> "Boxes":
-        return Boxes(self.low[rows], self.high[rows])
 
 
 class Space:
@@ -82,34 +66,12 @@ class Space:
         self.moves -= is_first[:, None] & (self.part_of[:, None] == self.part_of[self.free])
         self.rest = np.where(is_first, self.sizes[self.part_of], 0)
 
-    def boxes(self, low: Ints, high: Ints) -> Boxes:
-        """From limits on the free sizes. A box is empty if its `low` is above its `high`."""
-        rises, falls = self.moves.T.clip(min=0), self.moves.T.clip(max=0)
-        least, most = self.rest + low @ rises + high @ falls, self.rest + high @ rises + low @ falls
-        spare = most @ -falls.T
-        most[:, self.free] = np.minimum(high, low + spare)
-        return Boxes(least.clip(min=0), most)
-
     def counts_at(self, free: Ints) -> Ints:
         return self.rest + free @ self.moves.T
 
     def exist(self, free: Ints) -> Bools:
         """Whether each row of free sizes is a strategy."""
         return np.min(self.counts_at(free), axis=1, initial=0) >= 0
-
-    def size(self, boxes: Boxes, cohorts: Ints | slice) -> tuple[Floats, Floats]:
-        """The sizes of some cohorts at each box's centre, and half its width in each free size."""
-        low, high = boxes.low[:, self.free], boxes.high[:, self.free]
-        return self.rest[cohorts] + (low + high) / 2 @ self.moves[cohorts].T, (high - low) / 2
-
-    def multiplicity(self, term: Term, boxes: Boxes) -> Affine:
-        centres, half = self.size(boxes, np.array(term.cohorts, int))
-        product = Affine.between(np.ones(len(boxes)), np.ones(len(boxes)), len(self.free))
-        for place, cohort in enumerate(term.cohorts):
-            centre = centres[:, place] - term.cohorts[:place].count(cohort)
-            size = Affine(centre, half * self.moves[cohort], np.zeros(len(boxes)))
-            product = product * size if place else size
-        return product
 
     def shared(self, counts: Ints) -> Taken:
         chosen = (c for c, count in zip(self.cohorts, counts, strict=True) if count)

@@ -11,13 +11,14 @@ from support.random_problems import random_network_problem, random_problem
 from support.tasks import best_value, every_strategy, task_of
 
 from scproblog.circuit.task import Row
-from scproblog.clock import Deadline
+from scproblog.clock import NEVER, Deadline
 from scproblog.compiler import Layout
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.problem import Constraint, Problem, WeightedSum
 from scproblog.solvers import clairvoyant, enumeration, local_search, parts
 from scproblog.solvers.clairvoyant import process
-from scproblog.solvers.clairvoyant.tables import Tables
+from scproblog.solvers.clairvoyant.orders import in_best_order
+from scproblog.solvers.clairvoyant.tables import Goals, Tables
 from scproblog.solvers.enumeration import Enumeration
 from scproblog.solvers.search import Search
 
@@ -141,3 +142,14 @@ def test_spares_that_are_bought_one_by_one_are_decided_together():
     search = Search(task, deadline=Deadline().within(work=600_000))
     clairvoyant.solve(search)
     assert search.closed
+
+
+def test_sorting_the_suppliers_tightens_the_bound():
+    search = Search(task_of(suppliers(30), Layout.ORDERED))
+    local_search.improve(search, swaps=10)
+    path, sums = clairvoyant.ordered_sums(search.task)
+    given = process.DecisionProcess.of(path, sums, NEVER)
+    tables = Tables(given, Goals.of(sums), sums.sought(search), 10**7, NEVER)
+    best = in_best_order(path, sums, tables, NEVER)
+    assert best.is_tighter_than(tables)
+    assert np.count_nonzero(best.process.order != given.order) > 20

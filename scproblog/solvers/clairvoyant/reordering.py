@@ -52,8 +52,8 @@ class Reordering:
             waist = depth - above.index(min(above))
             if waist < depth and (waist > highest or not highest):
                 waists[depth] = waist
-        if 2 * len(waists) <= len(self._decided):
-            return None
+        if 3 * sum(waist > 0 for waist in waists.values()) <= len(self._decided):
+            return None  # it is no chain of units
         stages = [[level] for level in self._levels]
         for depth, waist in waists.items():
             for lower in range(depth, waist, -1):

@@ -16,6 +16,8 @@ MINIMIZERS = ("smp", "none", "default")
 
 # Where sampling can take over, compiling gets this share of the time left.
 COMPILE_SHARE = 0.6
+# With no time limit, an answer without a proof is better than none. This is about five minutes.
+PATIENCE_WORK = 300e6
 
 
 class LimitOptions(TypedDict, total=False):
@@ -115,6 +117,11 @@ class Options:
     def may_sample(self) -> bool:
         """Whether sampling takes over from a compilation that is hopeless or has been stopped."""
         return self.solver == "auto" and not self.exact
+
+    @property
+    def patience(self) -> float:
+        """The work after which `auto` gives its best answer so far."""
+        return PATIENCE_WORK if self.may_sample and self.time_limit is None else math.inf
 
     def compile_allowance(self, seconds_left: float) -> float | None:
         return COMPILE_SHARE * seconds_left if self.may_sample and seconds_left < math.inf else None

@@ -19,7 +19,9 @@ from scproblog.program.problem import Problem
 # The best mean gives a first strategy and a bound, for this work and this share of the time.
 MEAN_WORK, MEAN_SHARE = 5e6, 0.25
 # Where sampling can take over, the first exact CVaR must come within this work.
-FIRST_VALUE_WORK = 10e6
+FIRST_VALUE_WORK = 5e6
+# A box that is not solved with this work is taken up again with more, so that all bounds rise.
+BOX_WORK, GROWTH = 4e6, 3
 
 Box = dict[int, Span]
 
@@ -80,8 +82,8 @@ class _BoxSearch:
         self._tails, self._inner, self._series = tails, inner, series
         self._quiet = series.listening(lambda found: None)
         self._valued: dict[bytes, tuple[Outcome, dict[int, int]]] = {}
-        self._boxes: list[tuple[float, int, Box]] = []
-        self._order = count()
+        self._boxes: list[tuple[float, int, Box, float]] = []
+        self._order, self._proved = count(), True
         self._discarded = -math.inf  # the best bound among the boxes that are done
         self._root = {place: (0, ladder.last) for place, ladder in tails.ladders.items()}
         self.reason = "the value at risk was searched for, level by level"
@@ -96,42 +98,48 @@ class _BoxSearch:
             (low, high), level = self._root[OBJECTIVE], levels[0][OBJECTIVE]
             spans = (level, level), (low, min(high, level - 1)), (max(low, level + 1), high)
             boxes = [self._root | {OBJECTIVE: span} for span in spans]
-        self._add(boxes, series.bound)
+        self._add(boxes, series.bound, BOX_WORK)
         try:
-            while self._boxes and not series.closed:
-                bound, _, box = heapq.heappop(self._boxes)
-                if not self._explore(self._narrowed(box), -bound):
-                    return False
+            while self._boxes and not series.closed and not series.context.deadline.passed:
+                bound, _, box, work = heapq.heappop(self._boxes)
+                self._explore(self._narrowed(box), -bound, work)
                 series.tighten(max([self._discarded, *(-each[0] for each in self._boxes[:1])]))
         except LimitError as error:
             if series.best.taken is None and not series.context.deadline.passed:
                 raise
             self.reason = error.message
             return False
-        return True
+        return series.closed or (self._proved and not self._boxes)
 
-    def _explore(self, box: Box, bound: float) -> bool:
-        """Solve the box, and split it unless that settles it. False if the solve was cut short."""
+    def _explore(self, box: Box, bound: float, work: float) -> None:
+        """Solve the box, and split it unless that settles it."""
         series = self._series
-        if any(low > high for low, high in box.values()):
-            return True
+        if bound <= series.cutoff:
+            self._discarded = max(self._discarded, bound)
+        if bound <= series.cutoff or any(low > high for low, high in box.values()):
+            return
         problem, skipped = self._with_cutoff(self._tails.relaxed(box))
-        found = self._inner.solve(problem, series.listening(self._hear), series.best.taken)
+        share = series.context.deadline.within(work=work)
+        context = replace(series.listening(self._hear), deadline=share)
+        found = self._inner.solve(problem, context, series.best.taken)
+        cut_short = not found.settled and share.passed
         bound = min(bound, max(series.proved_by(found), skipped))
         broken = () if found.taken is None else self._value(found.taken, self._quiet)[0].conflict
-        if not found.settled and bound > series.cutoff:
-            return False
         wide = [
             place
             for place, (low, high) in box.items()
             if low < high and (place == OBJECTIVE or problem.constraints[place].name in broken)
         ]
-        if bound <= series.cutoff or not found.found or not wide:
+        if bound > series.cutoff and wide and found.found:
+            place = wide[-1]  # a broken constraint before the objective
+            self._add(
+                [box | {place: half} for half in self._halves(place, box[place])], bound, work
+            )
+        elif bound > series.cutoff and cut_short:
+            self._add([box], bound, GROWTH * work)
+        else:
             self._discarded = max(self._discarded, bound)
-            return True
-        place = wide[-1]  # a broken constraint before the objective
-        self._add([box | {place: half} for half in self._halves(place, box[place])], bound)
-        return True
+            self._proved &= found.settled or bound <= series.cutoff
 
     def _with_cutoff(self, problem: Problem) -> tuple[Problem, float]:
         """Make a plain cost beat the incumbent's, and give the best value that this leaves out."""
@@ -163,9 +171,9 @@ class _BoxSearch:
             limits[place] = ladder.within(box[place], limit) if math.isfinite(limit) else box[place]
         return limits
 
-    def _add(self, boxes: list[Box], bound: float) -> None:
+    def _add(self, boxes: list[Box], bound: float, work: float) -> None:
         for box in boxes:
-            heapq.heappush(self._boxes, (-bound, next(self._order), box))
+            heapq.heappush(self._boxes, (-bound, next(self._order), box, work))
 
     def _hear(self, found: Outcome) -> None:
         if found.taken is not None:

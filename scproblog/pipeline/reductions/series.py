@@ -38,7 +38,10 @@ class Series:
     """
 
     def __init__(self, problem: Problem, context: Context) -> None:
-        self.context, self.sign = context, 1.0 if problem.maximize else -1.0
+        self.context = replace(
+            context, deadline=context.deadline.within(work=context.options.patience)
+        )
+        self.sign = 1.0 if problem.maximize else -1.0
         self.best, self.latest = Outcome(), Outcome()
         self.value, self.bound = -math.inf, math.inf
 

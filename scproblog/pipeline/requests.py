@@ -36,11 +36,11 @@ class Rank:
     start: Bools | None = None
 
     def run(self, context: Context) -> list[Outcome]:
-        from scproblog.pipeline.reductions.ranking import runners_up
-        from scproblog.pipeline.solving import best_outcome, solve
+        from scproblog.pipeline.ranking import runners_up
+        from scproblog.pipeline.solving import solve
 
         best = solve(self.problem, context, self.start)
-        return runners_up(self.problem, best, self.count, best_outcome, context)
+        return runners_up(self.problem, best, self.count, context)
 
 
 @dataclass(frozen=True)

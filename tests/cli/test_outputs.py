@@ -92,3 +92,9 @@ def test_a_file_that_is_loaded_under_a_computed_name_is_not_overwritten(solve):
     code, out, message = solve("--csv", "data.pl")
     assert (code, Path("data.pl").read_text()) == (2, "0.5::strike(c).")
     assert "optimal" in out and "data.pl" in message
+
+
+def test_a_one_of_n_choice_that_changes_nothing_makes_no_new_strategy():
+    text = "?::go; ?::stay.  ?::bus; ?::taxi.  ride :- go, bus.  fare :- go, taxi."
+    model = Model.from_string(text + "#maximize { ride => 3.  fare => 1.  stay => 2. }.")
+    assert [each.objective for each in model.solve(top=9).top] == [3, 2, 1]

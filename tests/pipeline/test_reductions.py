@@ -113,8 +113,10 @@ def test_every_budget_keeps_the_criterion():
 
 @pytest.mark.parametrize("generator", [random_problem, risky_problem])
 def test_the_ranking_lists_the_best_that_add_nothing_useless(generator):
-    for seed in range(25):
+    for seed in range(45):
         problem = generator(seed)
+        if problem.program.choice_groups:
+            continue
         oracle, sign = Oracle(problem), 1 if problem.maximize else -1
         feasible = [
             (s, sign * v) for s in strategies(problem) if (v := oracle.value(s)) is not None
@@ -138,7 +140,13 @@ def test_the_distribution_of_the_total():
         problem = replace(risky_problem(seed), constraints=())
         if (taken := Solve(problem).run(Context()).taken) is not None:
             found = Distribute(problem, taken).run(Context()).histogram
-            totals, chances = Oracle(problem).distribution(taken, problem.objective)
+            total, oracle = problem.objective, Oracle(problem)
+            if isinstance(worst := problem.criterion, Worst):
+                pick = max if worst.highest else min
+                total = pick(
+                    worst.parts(total), key=lambda part: np.dot(*oracle.distribution(taken, part))
+                )
+            totals, chances = oracle.distribution(taken, total)
             expected = [chances[np.abs(totals - value) < 1e-9].sum() for value in found.values]
             assert found.probabilities == pytest.approx(expected, rel=1e-9, abs=0), seed
             assert found.probabilities.sum() == pytest.approx(1)

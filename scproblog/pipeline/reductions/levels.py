@@ -1,5 +1,6 @@
 """The values that a weighted sum can take within one world, and literals for reaching them."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -45,6 +46,10 @@ class Levels:
 
     def value(self, level: int) -> Fraction:
         return self.origin + self.unit * self.amounts[level]
+
+    def near(self, value: float) -> int:
+        """The first level at or beyond a value."""
+        return bisect_left(self.amounts, (Fraction(value) - self.origin) / self.unit)
 
     def decided_by(self, program: GroundProgram, taken: Bools) -> float:
         literals = self.decided.literals

@@ -3,7 +3,7 @@
 import heapq
 import math
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
 
@@ -91,13 +91,9 @@ class _BoxSearch:
     def run(self, known: list[Bools | None]) -> bool:
         """True on a proof."""
         series, first = self._series, _first_value(self._quiet)
-        levels = [self._value(taken, first)[1] for taken in known if taken is not None]
+        valued = [self._value(taken, first) for taken in known if taken is not None]
         self._root = self._narrowed(self._root)
-        boxes = [self._root]
-        if levels and OBJECTIVE in levels[0]:  # a better strategy is likeliest at the same level
-            (low, high), level = self._root[OBJECTIVE], levels[0][OBJECTIVE]
-            spans = (level, level), (low, min(high, level - 1)), (max(low, level + 1), high)
-            boxes = [self._root | {OBJECTIVE: span} for span in spans]
+        boxes = self._first_boxes(*valued[0]) if valued and valued[0][1] else [self._root]
         self._add(boxes, series.bound, BOX_WORK)
         try:
             while self._boxes and not series.closed and not series.context.deadline.passed:
@@ -110,6 +106,30 @@ class _BoxSearch:
             self.reason = error.message
             return False
         return series.closed or (self._proved and not self._boxes)
+
+    def _first_boxes(self, valued: Outcome, at_risk: dict[int, int]) -> list[Box]:
+        """The likeliest level first, and then spans that double in width on either side of it.
+
+        The best strategy's value at risk is guessed to be as far from its CVaR as a known one's.
+        """
+        assert valued.taken is not None
+        place, program = min(at_risk), self._tails.problem.program
+        ladder, guess = self._tails.ladders[place], at_risk[place]
+        values = np.append(np.asarray(valued.constraint_values), valued.objective or 0.0)
+        cvar = values[place] - ladder.levels.decided_by(program, valued.taken)
+        depth = guess - ladder.levels.near(cvar)
+        low, high = self._root[place]
+        if place != OBJECTIVE:
+            guess = (high if ladder.from_good_end else low) + depth
+        guess, width = min(max(guess, low), high), 1 + abs(depth) // 3
+        steps = [1, 1 + width, 1 + 3 * width, 1 + 7 * width + ladder.last]
+        spans = [(guess, guess)]
+        for near, far in pairwise(steps):
+            spans += [
+                (guess + near, min(high, guess + far - 1)),
+                (max(low, guess - far + 1), guess - near),
+            ]
+        return [self._root | {place: span} for span in spans]
 
     def _explore(self, box: Box, bound: float, work: float) -> None:
         """Solve the box, and split it unless that settles it."""
@@ -155,7 +175,8 @@ class _BoxSearch:
     def _halves(self, place: int, span: Span) -> tuple[Span, Span]:
         low, high = span
         cut = (low + high) // 2
-        if not self._tails.ladders[place].from_good_end:
+        ladder = self._tails.ladders[place]
+        if not ladder.from_good_end and high == ladder.last:
             # The far levels are too good to be cheap, and are ruled out all at once.
             cut = min(cut, low + max(3, low - self._root[place][0]))
         return (low, cut), (cut + 1, high)

@@ -1,17 +1,21 @@
 """The K best strategies, by solving again without those that are listed.
 
 Each is the best of what is left, so one that only adds decisions to it gains nothing by them. One
-linear constraint rules out the strategy and all of those.
+linear constraint rules out the strategy and all of those. It leaves out the one-of-n decisions that
+make no difference, such as a policy's row for what cannot occur.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from scproblog.arrays import Bools, Ints
 from scproblog.context import Context
-from scproblog.events import Finished
+from scproblog.events import Finished, ignore
 from scproblog.outcome import Outcome, Status, Stop
+from scproblog.pipeline.evaluation import evaluate_strategy
+from scproblog.pipeline.solving import best_outcome
 from scproblog.program.problem import Constraint, Problem, WeightedSum
 from scproblog.solvers.search import ROUNDING
 
@@ -20,7 +24,6 @@ def runners_up(
     problem: Problem,
     best: Outcome,
     count: int,
-    solve: Callable[[Problem, Context], Outcome],
     context: Context,
 ) -> list[Outcome]:
     """Up to `count` outcomes, from `best` on. Each bound holds for all that is not listed before.
@@ -29,21 +32,44 @@ def runners_up(
     """
     listed, found, rest = [best], best, problem
     sign = 1 if problem.maximize else -1
-    while found.taken is not None and found.taken.any() and len(listed) < count:
+    while found.taken is not None and len(listed) < count:
         context.emit(Finished(found))
         if context.deadline.passed:
             return [*listed[:-1], replace(listed[-1], stop=Stop.TIME_LIMIT)]
         if found.estimate is not None:  # compiling would only fail again
             context = replace(context, options=replace(context.options, solver="sample"))
-        choices = problem.program.choices[found.taken]
+        choices = problem.program.choices[_telling(problem, found, context)]
+        if not len(choices):
+            break
         cut = Constraint("", WeightedSum(choices, np.ones(len(choices))), upper=len(choices) - 1)
         rest = replace(rest, constraints=(*rest.constraints, cut))
-        found = solve(rest, context)
+        found = best_outcome(rest, context)
         if found.status is Status.UNKNOWN:
             return [*listed[:-1], replace(listed[-1], stop=found.stop)]
         if found.found:
             listed = [each for each in listed if not _adds_nothing(each, found, sign)] + [found]
     return sorted(listed, key=lambda each: -sign * (each.objective or 0.0))
+
+
+def _telling(problem: Problem, found: Outcome, context: Context) -> Bools:
+    """The choices taken, less those of a group whose other feasible choices do just the same."""
+    assert found.taken is not None
+    taken, value = found.taken, found.objective or 0.0
+
+    def rivals(group: Ints) -> Iterator[float]:
+        for choice in group[~taken[group]]:
+            switched = taken.copy()
+            switched[group] = group == choice
+            valued = evaluate_strategy(problem, switched, replace(context, emit=ignore))
+            if valued.found:
+                yield valued.objective or 0.0
+
+    telling = taken.copy()
+    for group in problem.program.choice_groups if found.estimate is None else ():
+        alike = (abs(rival - value) <= ROUNDING * abs(value) for rival in rivals(group))
+        if next(alike, False) and all(alike):
+            telling[group] = False
+    return telling
 
 
 def _adds_nothing(larger: Outcome, smaller: Outcome, sign: int) -> bool:

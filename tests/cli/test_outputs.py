@@ -96,5 +96,5 @@ def test_a_file_that_is_loaded_under_a_computed_name_is_not_overwritten(solve):
 
 def test_a_one_of_n_choice_that_changes_nothing_makes_no_new_strategy():
     text = "?::go; ?::stay.  ?::bus; ?::taxi.  ride :- go, bus.  fare :- go, taxi."
-    model = Model.from_string(text + "#maximize { ride => 3.  fare => 1.  stay => 2. }.")
+    model = Model.from_string(text + "  #maximize { ride => 3.  fare => 1.  stay => 2. }.")
     assert [each.objective for each in model.solve(top=9).top] == [3, 2, 1]

@@ -27,8 +27,8 @@ from scproblog.solvers.pareto.completions import SAMPLES
 from scproblog.solvers.pareto.fronts import Front
 from scproblog.solvers.pareto.multipliers import Pricing
 
-# Pairs carried up together, so that their leads stay in the processor's cache.
-CHUNK_PAIRS = 256
+# Pairs carried up together, or their leads if that is more; these stay in the processor's cache.
+CHUNK_PAIRS, CHUNK_LEADS = 256, 40_000
 # Joins between two attempts to settle the pairs, unless a join has many options.
 STRIDE, MANY_OPTIONS = 8, 16
 FEWEST_PEERS, MOST_CONTENDERS = 6, 500
@@ -99,12 +99,13 @@ class Lookahead:
         kept, untried = np.ones((2, len(pricing.state)), bool)
         leading, thorough = np.zeros_like(kept), margin < 0
         beaten, leads = [], []
+        chunk = max(CHUNK_PAIRS, CHUNK_LEADS // (1 + pricing.scores.shape[1]))
         for _ in range(ROUNDS):
             doubted, unbeaten = self._doubted(node, pricing, margin, kept, leading, untried)
             spare = doubted.leads(pricing.linear[:, None])[0] - margin
             least = np.empty(len(spare))
-            for first in range(0, len(spare), CHUNK_PAIRS):
-                span = slice(first, first + CHUNK_PAIRS)
+            for first in range(0, len(spare), chunk):
+                span = slice(first, first + chunk)
                 least[span] = self._least(
                     node, spare[span], doubted[span].leads(pricing.scores), -margin
                 )

@@ -97,12 +97,13 @@ def undominated(
 def best_mixtures(values: Floats, leaders: Floats, steps: int) -> tuple[Ints, Floats, Floats]:
     """For each row of values by sample, a mixture of leaders whose least lead over it is large.
 
-    Returns members, shares and those leads. Frank-Wolfe steps on the softened minimum.
+    Returns members, shares and those leads. Frank-Wolfe steps on the squared shortfalls from a
+    target, which sinks from the mean lead towards the least. The minimum itself would stall them.
     """
     samples = values.shape[1]
     members = np.empty((len(values), steps + 1), np.int32)
     shares, least = np.zeros((len(values), steps + 1)), np.empty(len(values))
-    lead, weights = np.empty(samples), np.empty(samples)
+    lead, weights, mixture = np.empty(samples), np.empty(samples), np.empty(steps + 1)
     for row in range(len(values)):
         own, least[row], best = values[row], -np.inf, 0
         for leader in range(len(leaders)):
@@ -116,14 +117,14 @@ def best_mixtures(values: Floats, leaders: Floats, steps: int) -> tuple[Ints, Fl
         shares[row, 0] = 1.0
         for sample in range(samples):
             lead[sample] = leaders[best, sample] - own[sample]
+        mixture[0], lowest = 1.0, least[row]
         for step in range(1, steps + 1):
-            most = -np.inf
+            mean = 0.0
             for sample in range(samples):
-                most = max(most, lead[sample])
-            hardness = 1.0 / (0.12 * (most - least[row]) + 1e-300)
+                mean += lead[sample] / samples
+            target = lowest + (mean - lowest) * 3.0 / (2.0 + step)
             for sample in range(samples):
-                nearness = 1.0 / (1.0 + (lead[sample] - least[row]) * hardness)
-                weights[sample] = nearness * nearness * nearness
+                weights[sample] = max(0.0, target - lead[sample])
             top = -np.inf
             for leader in range(len(leaders)):
                 total = 0.0
@@ -131,22 +132,26 @@ def best_mixtures(values: Floats, leaders: Floats, steps: int) -> tuple[Ints, Fl
                     total += weights[sample] * leaders[leader, sample]
                 if total > top:
                     top, best = total, leader
-            share, trial = 0.0, 0.6
-            while trial > 0.02:
-                worst = np.inf
+            share = 0.0
+            for _ in range(3):  # Newton steps
+                slope, curvature = 0.0, 1e-300
                 for sample in range(samples):
                     towards = leaders[best, sample] - own[sample] - lead[sample]
-                    worst = min(worst, lead[sample] + trial * towards)
-                if worst > least[row]:
-                    least[row], share = worst, trial
-                trial *= 0.6
-            if share == 0.0:
-                break
-            for earlier in range(step):
-                shares[row, earlier] *= 1.0 - share
-            members[row, step], shares[row, step] = best, share
+                    short = max(0.0, target - lead[sample] - share * towards)
+                    slope += short * towards
+                    curvature += (short > 0.0) * towards * towards
+                share = min(1.0, max(0.0, share + slope / curvature))
+            lowest = np.inf
             for sample in range(samples):
                 lead[sample] += share * (leaders[best, sample] - own[sample] - lead[sample])
+                lowest = min(lowest, lead[sample])
+            for earlier in range(step):
+                mixture[earlier] *= 1.0 - share
+            members[row, step], mixture[step] = best, share
+            if lowest > least[row]:
+                least[row] = lowest
+                for earlier in range(step + 1):
+                    shares[row, earlier] = mixture[earlier]
     return members, shares, least
 
 

@@ -56,7 +56,14 @@ def decisions_of(plan: Plan, spellings: Mapping[str, str]) -> Iterator[str]:
 
 def _from_table(source: StrPath | pd.DataFrame, spellings: Mapping[str, str]) -> Iterator[str]:
     table = read_table(source, COLUMNS, name="strategy")
-    table = table.select(table.flags("taken", True))
+    taken = table.flags("taken", True)
+    if "taken" in table:  # as from --top or a sweep, whose plans must not be merged
+        keys = table.text("decision").codes.astype(int)
+        if "upgrade" in table:
+            keys += len(table) * table.text("upgrade").codes.astype(int)
+        cause = "this decision the other way, as in a table of several plans; keep the rows of one"
+        table.refuse_changes(taken, table.first_rows(keys), cause)
+    table = table.select(taken)
     table.names("decision")
     for row, cells in enumerate(table.records()):
         name = upgrade_name(cells["decision"], cells.get("upgrade", ""))

@@ -148,6 +148,9 @@ def test_a_plan_is_scored_however_it_is_brought(tmp_path, monkeypatch, capsys):
         assert answer["objective"] == pytest.approx(7 - mean(plans()["west: buried", "ring"][1]))
     assert main([*command, "plan.csv", "--budget", "3"]) == 3
     assert main([*command, "plan.csv", "--csv", "plan.csv"]) == 2
+    assert main([*command[:-1], "--budget", "3", "--top", "2", "--decisions-csv", "top.csv"]) == 0
+    assert main([*command, "top.csv"]) == 2
+    assert "several plans" in capsys.readouterr().err
     nothing = grid_reliability("l", "n", storms="s", strategy=[])
     assert nothing.objective == pytest.approx(7 - mean(plans()[()][1]))
     for plan, words in ((["west: guyed", "west: buried"], "both"), ("rign", "did you mean 'ring'")):

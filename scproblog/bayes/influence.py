@@ -11,7 +11,8 @@ from scproblog.errors import InputError
 from scproblog.files import StrPath
 from scproblog.modelling import Expression, Literal, Model
 
-MOST_POLICY_ROWS = 100_000
+# The solvers hold a weight for each choice in each row, which at this size is a gigabyte.
+MOST_POLICY_CHOICES = 16_384
 _Atoms = dict[Node, list[Literal]]
 
 
@@ -26,6 +27,7 @@ def read_influence_diagram(path: StrPath) -> Model:
 
 def model_of(nodes: Sequence[Node]) -> Model:
     """Each row of a table becomes an annotated disjunction. Every state is a query."""
+    _check_policy_sizes([node for node in nodes if node.kind is Kind.DECISION])
     model = Model()
     atoms = {node: _states(model, node) for node in nodes if node.kind is not Kind.UTILITY}
     utility = Expression()
@@ -39,6 +41,17 @@ def model_of(nodes: Sequence[Node]) -> Model:
     model.query([state for states in atoms.values() for state in states])
     model.maximize(utility)
     return model
+
+
+def _check_policy_sizes(decisions: Sequence[Node]) -> None:
+    sizes = {node: math.prod(node.shape) for node in decisions}
+    if (total := sum(sizes.values())) > MOST_POLICY_CHOICES:
+        largest = max(sizes, key=sizes.__getitem__)
+        raise InputError(
+            f"the policies have {total:,} choices, and the limit is {MOST_POLICY_CHOICES:,}; "
+            f"let {largest.name} see fewer variables",
+            largest.location,
+        )
 
 
 def _states(model: Model, node: Node) -> list[Literal]:
@@ -65,7 +78,9 @@ def _add_table(model: Model, node: Node, atoms: _Atoms) -> None:
             states = np.flatnonzero(chances).tolist() if draws else list(range(len(chances)))
             # The likeliest state takes what is left, so no world has none of them.
             states.remove(likeliest := int(chances.argmax()))
-            coins = list(model.exclusive_facts(chances[states])) if states else []
+            given = f" | {node.condition(row)}" if row else ""
+            names = [f"P({node.name}={node.states[state]}{given})" for state in states]
+            coins = list(model.exclusive_facts(chances[states], names)) if states else []
             draws[key] = [(state, [coin]) for state, coin in zip(states, coins, strict=True)]
             draws[key].append((likeliest, [~coin for coin in coins]))
         for state, draw in draws[key]:
@@ -73,9 +88,6 @@ def _add_table(model: Model, node: Node, atoms: _Atoms) -> None:
 
 
 def _add_policy(model: Model, node: Node, atoms: _Atoms) -> None:
-    if math.prod(node.shape[:-1]) > MOST_POLICY_ROWS:
-        cause = f"the policy of {node.name} has over {MOST_POLICY_ROWS:,} rows"
-        raise InputError(f"{cause}; let it see fewer variables", node.location)
     for row, condition in _rows(node, atoms):
         choices = model.one_of([f"{atom} :- {node.condition(row)}" for atom in node.atoms])
         for state, choice in zip(atoms[node], choices, strict=True):

@@ -89,7 +89,7 @@ class _ReadModel(_Question):
     def run(self, context: Context) -> Grounding:
         nodes, names = self.read(context)
         if self.to_solve and all(node.kind is Kind.CHANCE for node in nodes):
-            cause = "a Bayesian network has no decisions; use `scproblog infer`"
+            cause = "a Bayesian network has no decisions to make or explain; use `scproblog infer`"
             raise InputError(cause, Location(self.file))
         model = model_of(nodes)
         for node, state, holds in names.observations(self.evidence):

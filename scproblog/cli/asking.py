@@ -1,4 +1,4 @@
-"""What `infer` and `explain` share: a strategy and evidence on the command line."""
+"""What `infer`, `explain` and `sample` share: a strategy and evidence on the command line."""
 
 import re
 from argparse import ArgumentParser, Namespace
@@ -7,8 +7,10 @@ from typing import Any
 
 from scproblog.cli import Exit, solving
 from scproblog.errors import InputError
+from scproblog.files import Family, kind_of
 from scproblog.inference import AllDecisions
 from scproblog.language.names import QUOTED
+from scproblog.modelling import Model
 from scproblog.notation import YES_OR_NO
 
 _MARK = re.compile(rf"{QUOTED}|:-|[()\[\],]")
@@ -34,6 +36,17 @@ def add_question_arguments(parser: ArgumentParser, strategy_default: str) -> Non
         "--all-decisions", action="store_true", help="take every yes-or-no decision"
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def model_and_question(arguments: Namespace, to_solve: bool) -> tuple[Model, dict, list[str]]:
+    """The model, and the evidence and queries that it does not hold itself."""
+    path, *more = solving.program_files(arguments)
+    queries = getattr(arguments, "query", [])
+    if not more and (kind := kind_of(path)) and kind.family is Family.BAYESIAN:
+        from scproblog.bayes import read_model
+
+        return read_model(path, arguments.evidence, queries, to_solve), {}, []
+    return solving.load_model(arguments), truth_values(arguments), listed(queries)
 
 
 def strategy_of(arguments: Namespace) -> list[str] | AllDecisions | None:

@@ -27,12 +27,13 @@ def run(arguments: Namespace) -> int:
     solving.check_outputs(outputs, solving.program_files(arguments))
     if arguments.plot is not None:
         check_picture(arguments.plot)
+    model, evidence, _ = asking.model_and_question(arguments, to_solve=True)
     try:
         with solving.live_progress() as progress:
             explanation = explain(
-                solving.load_model(arguments),
+                model,
                 asking.strategy_of(arguments),
-                asking.truth_values(arguments),
+                evidence,
                 budget=arguments.budget,
                 progress=progress,
                 **solving.options_of(arguments),

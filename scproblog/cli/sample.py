@@ -4,9 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from scproblog.cli import Exit, asking, solving
 from scproblog.errors import InputError
-from scproblog.files import Family, check_outputs, kind_of
+from scproblog.files import check_outputs
 from scproblog.inference.samples import sample
-from scproblog.modelling import Model
 from scproblog.options import Options
 
 
@@ -36,7 +35,7 @@ def run(arguments: Namespace) -> int:
     if arguments.as_evidence and arguments.json:
         raise InputError("--as-evidence and --json are two forms of the output; drop one")
     check_outputs([arguments.csv], solving.program_files(arguments))
-    model, evidence, queries = _question(arguments)
+    model, evidence, queries = asking.model_and_question(arguments, to_solve=False)
     with solving.live_progress() as progress:
         samples = sample(
             model,
@@ -57,14 +56,3 @@ def run(arguments: Namespace) -> int:
     elif arguments.json or arguments.csv is None:
         asking.report(samples, arguments)
     return Exit.OK
-
-
-def _question(arguments: Namespace) -> tuple[Model, dict, list[str]]:
-    """The model, and the evidence and queries that it does not hold itself."""
-    path, *more = solving.program_files(arguments)
-    if not more and (kind := kind_of(path)) and kind.family is Family.BAYESIAN:
-        from scproblog.bayes import read_model
-
-        return read_model(path, arguments.evidence, arguments.query), {}, []
-    model = solving.load_model(arguments, to_solve=False)
-    return model, asking.truth_values(arguments), asking.listed(arguments.query)

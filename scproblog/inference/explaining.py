@@ -49,7 +49,7 @@ def explain(
 
     `budget` and `options` are those of `Model.solve`; `evidence` is that of `infer`.
     """
-    model, runner = as_model(source), Runner(Options.of(options), progress)
+    model, runner = as_model(source, to_solve=True), Runner(Options.of(options), progress)
     grounding = model.grounding(texts_of(evidence or {}), runner)
     problem = replace(
         with_evidence(grounding, evidence or {}), constraints=model.problem(budget).constraints

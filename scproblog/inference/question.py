@@ -29,13 +29,13 @@ class AllDecisions:
     choices: Strategy = ()
 
 
-def as_model(source: Model | StrPath) -> Model:
+def as_model(source: Model | StrPath, to_solve: bool = False) -> Model:
     if isinstance(source, Model):
         return source
     if (kind := kind_of(source)) and kind.family is Family.BAYESIAN:
         from scproblog.bayes import read_model
 
-        return read_model(source)
+        return read_model(source, to_solve=to_solve)
     return Model.from_file(source)
 
 

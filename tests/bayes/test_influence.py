@@ -1,4 +1,5 @@
 import itertools
+import json
 import math
 from pathlib import Path
 
@@ -6,7 +7,8 @@ import numpy as np
 import pytest
 from support.networks import as_bifxml, joint, random_tables
 
-from scproblog import InputError, read_influence_diagram
+from scproblog import InputError, explain, read_influence_diagram
+from scproblog.cli import main
 
 OVERHAUL = Path(__file__).parents[2] / "problems" / "bayesian" / "overhaul.bifxml"
 
@@ -65,4 +67,27 @@ def test_faults_are_placed(tmp_path, old, new, message):
     path = tmp_path / "diagram.bifxml"
     path.write_text(OVERHAUL.read_text().replace(old, new))
     with pytest.raises(InputError, match=message):
+        read_influence_diagram(path)
+
+
+def test_explain_takes_states_as_evidence_and_names_the_entries_of_tables(capsys):
+    assert main(["explain", str(OVERHAUL), "--evidence", "Bearing=worn", "--json"]) == 0
+    worn = read_influence_diagram(OVERHAUL)
+    worn.observe(worn.atom("Bearing=worn"))
+    assert json.loads(capsys.readouterr().out)["objective"] == pytest.approx(worn.solve().objective)
+    explanation = explain(OVERHAUL)
+    slopes = {slope.fact: slope.gradient for slope in explanation.gradient}
+    if_worn = worn.evaluate(explanation.strategy).objective
+    assert slopes["P(Bearing=worn)"] == pytest.approx((if_worn - explanation.objective) / 0.7)
+    assert all(name.startswith("P(") for name in slopes)
+    with pytest.raises(InputError, match="no decisions to make or explain"):
+        explain(OVERHAUL.with_name("pump.bif"))
+
+
+def test_policies_that_are_too_large_together_are_refused(tmp_path):
+    seen = [([], np.array([0.4, 0.6]))] * 13
+    decisions = [(list(range(count)), np.full([2] * (count + 1), 0.5)) for count in (13, 1)]
+    path = tmp_path / "diagram.bifxml"
+    path.write_text(as_bifxml(seen + decisions, ["nature"] * 13 + ["decision"] * 2))
+    with pytest.raises(InputError, match=r"16,388 choices.*let v13 see fewer"):
         read_influence_diagram(path)

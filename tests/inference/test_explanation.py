@@ -89,3 +89,17 @@ def test_a_tail_risk_is_evaluated_anew_for_each_flip():
     assert [flip.objective for flip in explanation.flips] == pytest.approx([100 * 0.2 / 0.25])
     slopes = {slope.fact: slope.gradient for slope in explanation.gradient}
     assert slopes == pytest.approx({"storm": 100 * 0.5 / 0.25, "weak": 100 * 0.2 / 0.25})
+
+
+def test_the_gradient_is_that_of_the_worst_group_and_a_flip_may_change_the_group():
+    model = Model.from_string("""?::help(a). ?::help(b). 0.4::luck(a). 0.7::luck(b). 0.5::works.
+        well(G) :- luck(G). well(G) :- help(G), works.
+        seen :- luck(a). seen :- works. evidence(seen).
+        #maximize min(G) { well(G) => 10. }.""")
+    explanation = explain(model, [])
+    assert explanation.objective == pytest.approx(10 * 0.4 / 0.7)
+    flips = {flip.action: flip.objective for flip in explanation.flips}
+    assert flips == pytest.approx({"take help(a)": 7, "take help(b)": 10 * 0.4 / 0.7})
+    slopes = {slope.fact: slope.gradient for slope in explanation.gradient}
+    expected = {"luck(a)": 10 * 0.5 / 0.7**2, "works": -10 * 0.4 * 0.6 / 0.7**2, "luck(b)": 0}
+    assert slopes == pytest.approx(expected)

@@ -10,7 +10,7 @@ from scproblog.circuit.circuit import FIRST_INPUT, ONE, ZERO
 from scproblog.circuit.diagram import Sdd
 from scproblog.circuit.evaluate import evaluate
 from scproblog.linear.affine import Form, Interval, span, subtract
-from scproblog.linear.network import Network, Switch
+from scproblog.linear.units import Switch, UnitGraph
 
 # Pairs past this many are bounded by their own intervals.
 MOST_PAIRS = 150_000
@@ -20,10 +20,10 @@ _Matching = list[tuple[float, _Pair]]
 
 
 class Differences:
-    def __init__(self, network: Network, diagram: Sdd) -> None:
-        self._units, self._diagram = network.units, diagram
+    def __init__(self, graph: UnitGraph, diagram: Sdd) -> None:
+        self._units, self._diagram = graph.units, diagram
         idle = evaluate(diagram.circuit, diagram.idle_inputs).tolist()
-        self._intervals = {node: (p, p) for node, p in enumerate(idle)} | network.intervals({})
+        self._intervals = {node: (p, p) for node, p in enumerate(idle)} | graph.intervals({})
         self._cofactors = cache(self._read_cofactors)
         self._rank = {number: -sum(ends) for number, ends in self._intervals.items()}
         self._pairs: dict[_Pair, Interval] = {}

@@ -1,4 +1,4 @@
-"""Columns and rows for the units of a network."""
+"""Columns and rows for the units of a task."""
 
 from scproblog.circuit.diagram import Sdd
 from scproblog.circuit.task import Task
@@ -7,8 +7,7 @@ from scproblog.linear.differences import Differences
 from scproblog.linear.logic import possibilities
 from scproblog.linear.merging import merge
 from scproblog.linear.model import LinearModel, ModelBuilder
-from scproblog.linear.network import Network, Product, Switch, factor_span
-from scproblog.program.problem import FEASIBILITY_TOLERANCE
+from scproblog.linear.units import Product, Switch, UnitGraph, factor_span
 
 # A column covers at least this share of its unit's value, or rounding would show in its rows.
 NARROWEST = 1e-5
@@ -25,8 +24,7 @@ def encode(task: Task, margin: float = 0.0) -> LinearModel:
     encoder = _Encoder(builder, task)
     objective, *sums = encoder.merged.sums
     for row, form in zip(task.rows, sums, strict=True):
-        sizes = {unit: abs(weight) for unit, weight in form.items()}
-        slack = 0.0 if row.is_linear else FEASIBILITY_TOLERANCE * span(sizes, encoder.intervals)[1]
+        slack = 0.0 if row.is_linear else row.leeway / 2
         builder.require(encoder.in_columns(form), row.lower - slack, row.upper + slack)
     for nodes, bounds in ((task.impossible, {"upper": 0.0}), (task.possible, {"lower": 1.0})):
         for form in possibilities(builder, task.diagram, nodes) if nodes else ():
@@ -42,10 +40,10 @@ class _Encoder:
     """
 
     def __init__(self, builder: ModelBuilder, task: Task) -> None:
-        self.builder, network = builder, Network.of(task)
+        self.builder, graph = builder, UnitGraph.of(task)
         assert isinstance(task.diagram, Sdd)
-        self.differences = Differences(network, task.diagram)
-        self.merged, self.members = merge(network)
+        self.differences = Differences(graph, task.diagram)
+        self.merged, self.members = merge(graph)
         self.intervals = self.merged.intervals({})
         self.values: dict[int, Form] = {CONSTANT: {CONSTANT: 1.0}}
         for number, unit in self.merged.units.items():

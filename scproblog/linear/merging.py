@@ -1,4 +1,4 @@
-"""Shrinks a network to the units that need a column.
+"""Shrinks a graph of units to the units that need a column.
 
 Affine units are substituted away. Switches that every form reads in the same proportions matter
 only through their weighted sum, and become one: that merges the queries of a sum wherever their
@@ -10,22 +10,22 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from scproblog.linear.affine import CONSTANT, Form
-from scproblog.linear.network import Network, Switch, Unit
+from scproblog.linear.units import Switch, Unit, UnitGraph
 
 # By the position of a form: the weight with which it reads a unit.
 _Readers = dict[int, float]
 
 
-def merge(network: Network) -> tuple[Network, dict[int, Form]]:
-    """The smaller network, and each of its units as a weighted sum of the given ones."""
+def merge(graph: UnitGraph) -> tuple[UnitGraph, dict[int, Form]]:
+    """The smaller graph, and each of its units as a weighted sum of the given ones."""
     merger = _Merger()
-    sums = merger.new_forms(len(network.sums))
-    for position, form in enumerate(network.sums):
+    sums = merger.new_forms(len(graph.sums))
+    for position, form in enumerate(graph.sums):
         merger.read({position: 1.0}, form)
     # Level by level, so that a merged unit is complete before any of its children is met.
-    for number in sorted(network.units, key=lambda number: network.units[number].level)[::-1]:
-        merger.add(number, network.units[number])
-    return Network(dict(reversed(merger.units.items())), sums), merger.members
+    for number in sorted(graph.units, key=lambda number: graph.units[number].level)[::-1]:
+        merger.add(number, graph.units[number])
+    return UnitGraph(dict(reversed(merger.units.items())), sums), merger.members
 
 
 class _Merger:

@@ -13,7 +13,7 @@ from support.tasks import best_value, every_strategy, grid_problem, task_of
 from scproblog.compiler import Layout
 from scproblog.linear import encode
 from scproblog.linear.differences import Differences
-from scproblog.linear.network import Network, Switch
+from scproblog.linear.units import Switch, UnitGraph
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.problem import Constraint, Problem, WeightedSum
 
@@ -60,13 +60,13 @@ def test_a_monotone_sum_costs_two_rows_a_column():
 
 def test_merging_leaves_far_fewer_columns_than_the_circuit_has_nodes():
     task = task_of(grid_problem(0, places=20, lines=23), Layout.PATH)
-    assert encode(task).column_count < len(Network.of(task).units) / 3
+    assert encode(task).column_count < len(UnitGraph.of(task).units) / 3
 
 
 def test_swings_hold_under_every_strategy():
     for problem in [*map(random_problem, range(40)), *map(grid_problem, range(3))]:
         task = task_of(problem)
-        network, strategies = Network.of(task), every_strategy(task)
+        network, strategies = UnitGraph.of(task), every_strategy(task)
         differences, values = Differences(network, task.diagram), task.probabilities(strategies)
         for number, unit in network.units.items():
             if isinstance(unit, Switch) and len(unit.choices) == 1 and number < len(values):

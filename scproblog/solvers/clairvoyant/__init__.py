@@ -46,7 +46,7 @@ def solve(search: Search) -> None:
         return
     path, sums = ordered_sums(search.task)
     tables = _tables(search, sums, DecisionProcess.of(path, sums, deadline), SMALL_TABLES)
-    _Turns(search, sums, tables).run(deadline.within(work=FIRST_WORK))
+    _Descents(search, sums, tables).run(deadline.within(work=FIRST_WORK))
     if search.closed or deadline.passed:
         return
     local_search.improve(search, FIRST_SWAPS)
@@ -54,7 +54,7 @@ def solve(search: Search) -> None:
     if not search.closed:
         tables = in_best_order(path, sums, tables, deadline)
         sums.tighten(search, tables.bound)
-    _Turns(search, sums, tables).run(deadline)
+    _Descents(search, sums, tables).run(deadline)
 
 
 def _tables(search: Search, sums: Sums, process: DecisionProcess, cells: int) -> Tables:
@@ -66,7 +66,7 @@ def _tables(search: Search, sums: Sums, process: DecisionProcess, cells: int) ->
     return tables
 
 
-class _Turns:
+class _Descents:
     """One descent looks for anything better. Others look for much more, and so lower the bound."""
 
     def __init__(self, search: Search, sums: Sums, tables: Tables) -> None:

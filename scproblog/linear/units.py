@@ -49,7 +49,7 @@ Unit = Switch | Product
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class UnitGraph:
     """Numbered units, children first, whose forms add up other units with positive weights.
 
     `sums` are the task's objective and then its rows, as forms over the units.
@@ -59,7 +59,7 @@ class Network:
     sums: list[Form]
 
     @classmethod
-    def of(cls, task: Task) -> "Network":
+    def of(cls, task: Task) -> "UnitGraph":
         """One unit for each node of the circuit that depends on a choice."""
         rows = [task.objective, *task.rows]
         assert isinstance(task.diagram, Sdd)

@@ -22,8 +22,7 @@ from scproblog.program.ground import ATOM, COIN, NO_GROUP, GroundProgram
 from scproblog.solvers.decisions import linked_sets
 from scproblog.solvers.enumeration import Enumeration
 
-# With no time limit, an answer without a proof is better than none. This is about five minutes.
-PATIENCE_WORK = 300e6
+# Lengths of turns, in counted work: a million is about a second.
 INSTANT, BRIEF, SHORT, LONG = 20e3, 0.7e6, 4e6, 120e6
 # Where the worlds can be written out, the compilers first get about what loading CP-SAT takes.
 QUICK_COMPILE = 400e3
@@ -45,8 +44,7 @@ _LINEAR = "its linear model is small enough"
 
 def solve_automatically(job: Job) -> None:
     """Raises `LimitError` if no engine can begin, because the problem cannot be compiled."""
-    endless = job.options.time_limit is None and not job.options.exact
-    turns = Turns(job, job.deadline.within(work=PATIENCE_WORK if endless else math.inf))
+    turns = Turns(job, job.deadline.within(work=job.options.patience))
     turns.take(_Route(job, turns).turns())
 
 
@@ -76,7 +74,9 @@ class _Route:
         if enumeration.is_quick(INSTANT):
             yield _enumerating()
         diagram, constraints = compiled.diagram, len(enumeration.task.other_rows)
-        is_coverage, has_selectors = covers(job, compiled), len(diagram.roots) > len(compiled.roots)
+        has_selectors = len(diagram.roots) > len(compiled.roots)
+        is_policy = has_tables(diagram) and bool(enumeration.task.groups)
+        is_coverage = not is_policy and covers(job, compiled)
         # Pareto DP prices a constraint or two on its own, and so does the search for coverage.
         if constraints > 2 or not (is_coverage or has_selectors):
             yield from self._for_parts()

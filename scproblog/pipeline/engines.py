@@ -13,7 +13,7 @@ from importlib import import_module
 from scproblog.circuit.circuit import ONE
 from scproblog.circuit.diagram import AutomatonDiagram, Diagram, Sdd
 from scproblog.clock import Deadline
-from scproblog.compiler import Layout
+from scproblog.compiler import Layout, TooWideError
 from scproblog.errors import LimitError, UnsupportedError
 from scproblog.events import Stage
 from scproblog.options import Options
@@ -140,6 +140,22 @@ def _on_circuit(
     return run
 
 
+def _on_tables(module: str, swaps: int = 0) -> Engine:
+    def run(job: Job, deadline: Deadline) -> None:
+        try:
+            compiled = circuit_for(job, (Layout.TABLES,), deadline)
+        except TooWideError as error:
+            if job.options.solver == "auto":
+                raise
+            cause = error.message.split(";")[0]
+            raise UnsupportedError(
+                f"{job.solver} needs tables, and {cause}; use --solver auto"
+            ) from error
+        search_on(job, compiled, _solver(module), deadline, swaps)
+
+    return Engine(run)
+
+
 def _branch_and_bound(job: Job, deadline: Deadline) -> None:
     if job.formulation.is_coverage and covers(job, any_ := circuit_for(job, ANY_LAYOUT, deadline)):
         search_on(job, any_, branch_and_bound.solve, deadline)
@@ -186,8 +202,8 @@ ENGINES: dict[str, Engine] = {
     "cuts": Engine(_on_circuit("coverage_cuts", *ANY_LAYOUT, swaps=30)),
     "pareto": Engine(_on_circuit("pareto", Layout.SELECTORS)),
     "parts": Engine(_on_circuit("parts", *_ORDERED, swaps=10)),
-    "elimination": Engine(_on_circuit("policies.elimination", Layout.TABLES)),
-    "junction": Engine(_on_circuit("policies.junction_mip", Layout.TABLES, swaps=30)),
+    "elimination": _on_tables("policies.elimination"),
+    "junction": _on_tables("policies.junction_mip", swaps=30),
     "scenarios": Engine(_scenarios, _scenario_obstacle),
     **{name: _mip(name) for name in ("highs", "scip", "gurobi", "cpsat")},
 }

@@ -57,7 +57,7 @@ def test_the_next_solver_takes_over_from_one_that_stalls(monkeypatch):
 
 
 def test_without_a_time_limit_only_exact_searches_without_end(monkeypatch):
-    monkeypatch.setattr(auto, "PATIENCE_WORK", 30_000)
+    monkeypatch.setattr("scproblog.options.PATIENCE_WORK", 30_000)
     problem = suppliers(24)
     outcome, again = solve(problem), solve(problem)
     assert (outcome.status, outcome.stop) == (Status.FEASIBLE, Stop.TIME_LIMIT)

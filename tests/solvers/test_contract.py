@@ -10,7 +10,7 @@ from support.random_problems import random_arc_problem, random_coverage_problem,
 from support.worlds import Oracle
 
 from scproblog.context import Context
-from scproblog.errors import LimitError, UnsupportedError
+from scproblog.errors import UnsupportedError
 from scproblog.options import Options
 from scproblog.outcome import Status
 from scproblog.pipeline.requests import Solve, SolveEveryBudget
@@ -59,7 +59,7 @@ def test_a_specialist_solves_a_problem_or_says_why_not(solver):
     solved = 0
     for generator in (random_problem, small_plant):
         for seed in range(60 if generator is random_problem else 6):
-            with suppress(UnsupportedError, LimitError):
+            with suppress(UnsupportedError):
                 check(generator, seed, solver)
                 solved += 1
     assert solved >= (10 if solver in ("elimination", "junction") else 66)  # those take no loops

@@ -14,7 +14,7 @@ from scproblog.circuit.task import Task
 from scproblog.clock import Deadline
 from scproblog.solvers import local_search
 from scproblog.solvers.clairvoyant.descent import Descent
-from scproblog.solvers.clairvoyant.orders import in_best_order
+from scproblog.solvers.clairvoyant.orders import in_best_order, in_known_order
 from scproblog.solvers.clairvoyant.path import DiagramPath
 from scproblog.solvers.clairvoyant.process import DecisionProcess
 from scproblog.solvers.clairvoyant.tables import Goals, Tables, with_surrogate
@@ -45,6 +45,9 @@ def solve(search: Search) -> None:
         search.tighten(-math.inf)
         return
     path, sums = ordered_sums(search.task)
+    if process := in_known_order(path, sums, deadline):
+        _Descents(search, sums, _tables(search, sums, process, LARGE_TABLES)).run(deadline)
+        return
     tables = _tables(search, sums, DecisionProcess.of(path, sums, deadline), SMALL_TABLES)
     _Descents(search, sums, tables).run(deadline.within(work=FIRST_WORK))
     if search.closed or deadline.passed:

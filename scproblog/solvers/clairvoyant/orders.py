@@ -5,17 +5,16 @@ nothing, and by the time that the others' coins are seen, no alternative to them
 spares, all those of a unit should be decided before any is seen to fail.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from scproblog.arrays import Floats, Ints
+from scproblog.arrays import Floats
 from scproblog.circuit.diagram import Diagram
 from scproblog.circuit.evaluate import differentiate, evaluate
 from scproblog.clock import Deadline
-from scproblog.solvers.clairvoyant.path import DiagramPath, Path
+from scproblog.solvers.clairvoyant.path import DiagramPath
 from scproblog.solvers.clairvoyant.process import DecisionProcess
 from scproblog.solvers.clairvoyant.reordering import Reordering
 from scproblog.solvers.clairvoyant.tables import NO_RESOURCE, Tables
@@ -23,22 +22,42 @@ from scproblog.solvers.sums import Sums
 
 REORDERING_WORK = 1_500_000
 
+# Keys to sort by, or None to raise the decisions. A risk measure brings many tasks on one diagram.
+_known_orders: WeakKeyDictionary[Diagram, Floats | None] = WeakKeyDictionary()
+
 
 def in_best_order(path: DiagramPath, sums: Sums, tables: Tables, deadline: Deadline) -> Tables:
     """The tables of the first order that is better than the given one, or else those given."""
     if not len(tables.tabled):
         return tables
-    reordering = Reordering(path, sums.roots, deadline)
-    orders: list[Callable[[Deadline], tuple[Path, Ints] | None]] = [reordering.raised]
+    reordering, orders = Reordering(path, sums.roots, deadline), list[Floats | None]([None])
     if tables.resource != NO_RESOURCE:
         yields = _yields(path.diagram, sums, tables)
-        orders += [partial(reordering.sorted_by, keys) for keys in (yields, -yields)]
-    for order in orders:
-        if not deadline.passed and (found := order(deadline.within(work=REORDERING_WORK))):
-            process = DecisionProcess.of(found[0], replace(sums, roots=found[1]), deadline)
-            if (other := tables.on(process, deadline)).is_tighter_than(tables):
-                return other
+        orders += [yields, -yields]
+    for keys in orders:
+        process = _process(reordering, keys, sums, deadline)
+        if process and (other := tables.on(process, deadline)).is_tighter_than(tables):
+            _known_orders[path.diagram] = keys
+            return other
     return tables
+
+
+def in_known_order(path: DiagramPath, sums: Sums, deadline: Deadline) -> DecisionProcess | None:
+    """In the order that was best for an earlier task on the same diagram, if there was one."""
+    keys = _known_orders.get(path.diagram, np.zeros(0))
+    if keys is not None and len(keys) != len(sums.decisions):
+        return None
+    return _process(Reordering(path, sums.roots, deadline), keys, sums, deadline)
+
+
+def _process(
+    reordering: Reordering, keys: Floats | None, sums: Sums, deadline: Deadline
+) -> DecisionProcess | None:
+    share = deadline.within(work=REORDERING_WORK)
+    found = reordering.raised(share) if keys is None else reordering.sorted_by(keys, share)
+    if found is None or deadline.passed:
+        return None
+    return DecisionProcess.of(found[0], replace(sums, roots=found[1]), deadline)
 
 
 def _yields(diagram: Diagram, sums: Sums, tables: Tables) -> Floats:

@@ -1,6 +1,6 @@
 """Merges copies of one network, such as those that grounding makes once for each query."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from scproblog.compiler.equations import Equations, Rules, simplify
@@ -12,11 +12,20 @@ LARGEST_GROWTH = 2
 
 def merge_copies(equations: Equations) -> Equations:
     """The smaller of the merged equations and the merged reversed ones."""
-    forwards, backwards = _merge(equations), _reverse(equations)
+    backwards = _reverse(equations)
     if backwards is None:
-        return forwards
+        return _merge(equations)
     backwards = _merge(simplify(backwards))
+    if 2 * backwards.size < equations.size and _is_one_copy(backwards):
+        return backwards
+    forwards = _merge(equations)
     return backwards if backwards.size < forwards.size else forwards
+
+
+def _is_one_copy(equations: Equations) -> bool:
+    """Whether no guard serves more than the two directions of an edge."""
+    uses = Counter(guard for _, guard, _ in equations if guard != TRUE)
+    return max(uses.values(), default=0) <= 2
 
 
 def _reverse(equations: Equations) -> Equations | None:

@@ -1,6 +1,7 @@
 """A problem restated on a diagram, as the exact solvers see it: always a maximisation."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -164,6 +165,23 @@ class Task:
     @cached_property
     def _members(self) -> tuple[Ints, Ints]:
         return np.concatenate(self.groups), offsets([len(group) for group in self.groups])[:-1]
+
+
+def exactly_one_rows(groups: Sequence[Ints], choice_count: int) -> list[Row]:
+    """The costs of like groups are windows on one array, or many would take quadratic memory."""
+    patterns: dict[bytes, Floats] = {}
+    rows = []
+    for group in groups:
+        first, pattern = int(group.min()), group - group.min()
+        if (key := pattern.tobytes()) not in patterns:
+            patterns[key] = np.zeros(2 * choice_count)
+            patterns[key][choice_count + pattern] = 1.0
+            patterns[key].flags.writeable = False
+        costs = patterns[key][choice_count - first : 2 * choice_count - first]
+        rows.append(
+            Row(np.zeros(0, np.intp), np.zeros(0), costs, lower=1, upper=1, coverage=True, trend=1)
+        )
+    return rows
 
 
 def row_value(row: Row, taken: Bools, probabilities: Floats) -> Floats:

@@ -10,7 +10,7 @@ from scproblog.circuit.circuit import ONE
 from scproblog.circuit.conditional import SMALLEST_SAFE_PROBABILITY
 from scproblog.circuit.diagram import Diagram
 from scproblog.circuit.evaluate import evaluate
-from scproblog.circuit.task import Row, Task, row_value
+from scproblog.circuit.task import Row, Task, exactly_one_rows, row_value
 from scproblog.errors import InputError
 from scproblog.pipeline.complements import (
     BLURRED,
@@ -106,10 +106,7 @@ class Formulation:
             probability = evaluate(diagram.circuit, diagram.idle_inputs)[given]
             if probability > SMALLEST_SAFE_PROBABILITY:
                 given, scale = ONE, 1 / probability
-        rows = []
-        for group in self.program.choice_groups:
-            members = WeightedSum(self.program.choices[group], np.ones(len(group)))
-            rows.append(replace(self._row(members, compiled, 1.0), lower=1, upper=1))
+        rows = exactly_one_rows(self.program.choice_groups, len(self.program.choices))
         rows += [
             self._bounded(side, compiled, scale)
             for own in self._sides

@@ -20,6 +20,8 @@ from scproblog.solvers.pareto.sweep import LARGE_LIGHT_FRONT, Sweep
 GROWTH, FEWEST_ROWS = 4, 24
 # The tolerance rises by this factor, at most so often, until a join fits in memory.
 LOOSENING, MOST_LOOSENINGS = 3.0, 24
+# Past so many dropped rows, their errors are added up at once, as if every row could matter.
+MOST_RECORDED_ROWS = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,8 @@ class RelaxedSweep(Sweep):
         self._multipliers, self._tolerance = multipliers, tolerance
         self._lookahead = Lookahead(adversary, self.solved)
         self._steps: list[_Step] = []
-        self._pruned_to = 1
-        self._error = 0.0  # of all the light subtrees
+        self._pruned_to, self._recorded = 1, 0
+        self._error = 0.0  # besides that of the steps
         self.bound = np.inf
         self.loosened = False
 
@@ -49,7 +51,7 @@ class RelaxedSweep(Sweep):
         elif top in tree.children:
             if len(front) > LARGE_LIGHT_FRONT:
                 front = self._step(top, front, self._tolerance / LOOSENING)
-            self._error += max(0.0, self._walk_back(front, np.zeros(len(front))))
+            self._close_steps(front)
         self._pruned_to = 1
         return front
 
@@ -82,7 +84,14 @@ class RelaxedSweep(Sweep):
         kept = self.solved[node] = replace(kept, ancestors=np.arange(len(kept)))
         self._pruned_to = len(kept)
         self._steps.append(_Step(front.ancestors, pruning))
+        self._recorded += len(front)
+        if self._recorded > MOST_RECORDED_ROWS:
+            self._close_steps(kept)
         return kept
+
+    def _close_steps(self, front: Front) -> None:
+        self._error += max(0.0, self._walk_back(front, np.zeros(len(front))))
+        self._recorded = 0
 
     def _thinned(self, light: int, front: Front, tolerance: float) -> Front:
         pruning = self._prune(light, front, tolerance)

@@ -146,7 +146,8 @@ class JoinTree:
         leaves = dict(enumerate(variable.choices for variable in task.diagram.variables))
         held = {choice for choices in leaves.values() for choice in choices}
         groups = {tuple(group.tolist()): None for group in task.groups}
-        counted = np.any([row.costs for row in (task.objective, *task.rows)], axis=0)
+        counted = np.any([row.costs for row in (task.objective, *task.other_rows)], axis=0)
+        counted[[choice for group in groups for choice in group]] = True
         for choices in (*groups, *((choice,) for choice in np.flatnonzero(counted).tolist())):
             if held.isdisjoint(choices):
                 held.update(choices)

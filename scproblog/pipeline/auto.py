@@ -30,7 +30,8 @@ FEWEST_SCENARIO_CHOICES, MOST_SCENARIO_COINS = 16, 24
 PARETO_CLASSES = 4_000
 # Among so few strategies, branch and bound needs fewer passes over the circuit than cuts do.
 FEW_FOR_COVERAGE = 1e10
-LARGE_CIRCUIT, MOST_MIP_ELEMENTS = 100_000, 200_000
+LARGE_CIRCUIT, LARGE_POLICY = 100_000, 250  # elements, and one-of-n decisions
+MOST_MIP_ELEMENTS = 200_000
 
 _COVERAGE = "it is a coverage problem: no decision gains from being taken with another"
 _NARROW = "the model falls into pieces that meet in few atoms"
@@ -148,7 +149,8 @@ class _Route:
             Turn("decisions first", _ONE_PASS, SHORT / 2, 0.2),
             Turn("pareto", _NARROW, SHORT / 2, 0.2),
         ]
-        is_large = enumeration.task.diagram.circuit.size > LARGE_CIRCUIT
+        task = enumeration.task
+        is_large = task.diagram.circuit.size > LARGE_CIRCUIT or len(task.groups) > LARGE_POLICY
         turns.insert(0 if is_large else 1, Turn("elimination", _TABLES, SHORT / 3, 0.2))
         yield from self._opening(enumeration, *turns)
 

@@ -31,6 +31,8 @@ WORK_PER_SECOND = 1e6
 FINISHING_WORK = 20e6
 # What may be spent, even after the deadline, on using up a budget that an unproved strategy leaves.
 TOPPING_UP_WORK = 50_000
+# The solvers for coverage hold each one-of-n decision as two dense rows.
+MOST_GROUP_COEFFICIENTS = 1_000_000
 _MINIMIZED = {"smp": Layout.SMP, "none": Layout.PATH, "default": Layout.LIBRARY}
 _ORDERED = Layout.ORDERED, Layout.DECISIONS_FIRST
 
@@ -87,6 +89,9 @@ def has_tables(diagram: Diagram) -> bool:
 
 def covers(job: Job, compiled: FormulaRoots) -> bool:
     """Whether the solvers for coverage can take the problem on this circuit."""
+    program = job.problem.program
+    if len(program.choice_groups) * len(program.choices) > MOST_GROUP_COEFFICIENTS:
+        return False
     if has_tables(diagram := compiled.diagram):
         from scproblog.compiler.tables import TableDiagram
 

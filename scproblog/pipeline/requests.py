@@ -19,9 +19,9 @@ class Solve:
 
     def run(self, context: Context) -> Outcome:
         if isinstance(self.problem, Outline):
-            from scproblog.lifted import engine
+            from scproblog.pipeline import lifting
 
-            return engine.solve(self.problem, context, self.start)
+            return lifting.solve(self.problem, context, self.start)
         from scproblog.pipeline.solving import solve
 
         return solve(self.problem, context, self.start)
@@ -52,9 +52,9 @@ class SolveEveryBudget:
 
     def run(self, context: Context) -> list[Outcome]:
         if isinstance(self.problem, Outline):
-            from scproblog.lifted import engine
+            from scproblog.pipeline import lifting
 
-            return engine.solve_every_budget(self.problem, self.most, context)
+            return lifting.solve_every_budget(self.problem, self.most, context)
         from scproblog.pipeline.budgets import solve_every_budget
 
         return solve_every_budget(self.problem, self.most, context)
@@ -69,9 +69,9 @@ class Evaluate:
 
     def run(self, context: Context) -> Outcome:
         if isinstance(self.problem, Outline):
-            from scproblog.lifted import engine
+            from scproblog.pipeline import lifting
 
-            return engine.evaluate(self.problem, self.taken, context)
+            return lifting.evaluate(self.problem, self.taken, context)
         from scproblog.pipeline.evaluation import evaluate_strategy
 
         return evaluate_strategy(self.problem, self.taken, context)
@@ -123,9 +123,9 @@ class InferLifted:
     taken: Bools
 
     def run(self, context: Context) -> Outcome:
-        from scproblog.lifted import engine
+        from scproblog.pipeline import lifting
 
-        return engine.marginals(self.outline, self.taken, context)
+        return lifting.marginals(self.outline, self.taken, context)
 
 
 @dataclass(frozen=True)

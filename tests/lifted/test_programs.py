@@ -222,7 +222,7 @@ def test_a_hopeless_program_is_refused_with_its_size(here):
 def test_a_search_that_is_cut_short_keeps_its_best_counts_and_a_bound(here, monkeypatch):
     model = Model.from_file(FILES.parents[2] / "problems" / "vaccination.pl")
     best = model.solve()
-    monkeypatch.setattr("scproblog.lifted.engine._MOST_WORK", 60_000)
+    monkeypatch.setattr("scproblog.pipeline.lifting._MOST_WORK", 60_000)
     early = model.solve()
     assert (best.status, early.status) == ("optimal", "feasible")
     assert early.bound < best.objective <= early.objective

@@ -8,7 +8,13 @@ EAGER = {
     masses: {"LISTED_DECISIONS": 1},
     sweep: {"LARGE_LIGHT_FRONT": 1, "FEWEST_ROWS": 2, "FEWEST_PRICED_ROWS": 2},
     lookahead: {"FEWEST_PEERS": 2, "FEWEST_FAILURES": 2},
-    relaxation: {"LARGE_LIGHT_FRONT": 1, "FEWEST_ROWS": 1, "GROWTH": 1, "MOST_RECORDED_ROWS": 40},
+    relaxation: {
+        "LARGE_LIGHT_FRONT": 1,
+        "FEWEST_ROWS": 1,
+        "GROWTH": 1,
+        "USUAL_ROWS": 4,
+        "MOST_RECORDED_ROWS": 40,
+    },
 }
 PRUNINGS = {
     "plain": [{pareto: {"PAIRS_WITHOUT_PRICES": 1e9}}],

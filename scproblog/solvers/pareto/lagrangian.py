@@ -26,7 +26,7 @@ FIRST_REACH, LONGEST_REACH, UNTESTED_MOVE = 0.08, 1.0, 0.05
 # As shares of what one choice is worth: when the rates have settled; the widest first margin; what
 # is added to a margin in case the quick passes missed the highest priced value; and the first
 # tolerance.
-SETTLED, FIRST_MARGIN, SPARE_MARGIN, FIRST_TOLERANCE = 0.02, 0.5, 0.01, 0.4
+SETTLED, FIRST_MARGIN, SPARE_MARGIN, FIRST_TOLERANCE = 0.02, 0.5, 0.01, 0.2
 MARGIN_GROWTH, TOLERANCE_FALL, FINEST = 2.0, 2.0, 1e-4
 # Exact passes go on alone for this much work, and then get as much as the relaxed ones. But once a
 # front has so many rows, they get only a share of that.

@@ -18,6 +18,8 @@ from scproblog.solvers.pareto.sweep import LARGE_LIGHT_FRONT, Sweep
 
 # Each pruning adds to the error, so a front first grows this many times.
 GROWTH, FEWEST_ROWS = 4, 24
+# The tolerance is that for so many rows. Most of the error goes where it saves most work.
+USUAL_ROWS, CROWDING_POWER = 1_000, 0.8
 # The tolerance rises by this factor, at most so often, until a join fits in memory.
 LOOSENING, MOST_LOOSENINGS = 3.0, 24
 # Past so many dropped rows, their errors are added up at once, as if every row could matter.
@@ -75,7 +77,8 @@ class RelaxedSweep(Sweep):
 
     def _prune(self, node: int, front: Front, tolerance: float) -> Pruning:
         pricing = Pricing.of(self.dominance.scoring(node), self.tree, front, self._multipliers)
-        return self._lookahead.prune(node, pricing, -tolerance)
+        crowding = (len(front) / USUAL_ROWS) ** CROWDING_POWER
+        return self._lookahead.prune(node, pricing, -tolerance * crowding)
 
     def _step(self, node: int, front: Front, tolerance: float) -> Front:
         """Prune a front on the present spine."""

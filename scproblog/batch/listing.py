@@ -40,7 +40,7 @@ OPTIONS = {
 }
 FILE_COLUMNS = ("file", "program", "edges", "lines")
 FLAGS = ("exact", "allow_python", "undirected", "most_edges", "fair")
-REPEATED = ("cap", "column")  # several values in one cell, with semicolons between them
+REPEATED = ("cap", "column", "strategy")  # several values in a cell, with semicolons between them
 INPUTS = ("nodes", "pairs", "storms")
 OUTPUTS = ("decisions_csv", "probabilities_csv", "plot", "write_program")
 AMOUNTS = ("budget", "target", "time_limit", "memory_limit", "seed", "steps", "scale")

@@ -78,6 +78,10 @@ def _separator(lines: Sequence[str], columns: Sequence[Column] | None) -> str:
     sample = lines[len(lines) // 2 :][:40]
     if all(_SPACED_WITH_DECIMAL_COMMAS.match(line) for line in sample):
         return SPACES
+    if columns is None:  # cells may hold another separator, which the header then lacks
+        for separator in SEPARATORS:
+            if all(len(_split(line, separator)) > 1 for line in (*lines[:TITLE_LINES], *sample)):
+                return separator
     for part in (sample, lines[:1]):
         for separator in SEPARATORS:
             if 2 * sum(len(_split(line, separator)) > 1 for line in part) > len(part):

@@ -93,6 +93,11 @@ def test_columns_become_options_and_the_rest_is_carried(folder, started):
     assert (rows.note[0], rows.list_solver[1]) == ("'=1+1", "highs")
 
 
+def test_a_strategy_has_semicolons_between_its_names(folder, started):
+    batch(folder, "command,file,strategy\nviral-marketing,e.csv,Ada;Kofi\n")
+    assert started == ["viral-marketing e.csv --strategy=Ada --strategy=Kofi"]
+
+
 def test_a_last_line_torn_anywhere_is_done_again(folder, started):
     text = "file,budget\nsmall.pl,1\nsmall.pl,2\n"
     batch(folder, text)

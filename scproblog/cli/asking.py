@@ -13,6 +13,8 @@ from scproblog.language.names import QUOTED
 from scproblog.modelling import Model
 from scproblog.notation import YES_OR_NO
 
+# The last `=` that is no part of a comparison such as `>=` or `=:=`.
+_OBSERVATION = re.compile(r"(?s)\A(.*?)(?:\s*(?<![>:\\])=(?!<)\s*([^=')\"]*))?\Z")
 _MARK = re.compile(rf"{QUOTED}|:-|[()\[\],]")
 
 
@@ -68,10 +70,13 @@ def truth_values(arguments: Namespace) -> dict:
     """The evidence by atom. An atom with no value is true."""
     seen: dict[str, bool] = {}
     for word in listed(arguments.evidence):
-        atom, value = re.findall(r"(?s)\A(.*?)(?:\s*=\s*([^=')\"]*))?\Z", word)[0]
+        atom, value = _OBSERVATION.findall(word)[0]
         truth = YES_OR_NO.get(value.casefold() if atom != word else "true")
         if truth is None or not atom:
-            raise InputError(f"cannot read the evidence {word!r}; write ATOM=true or ATOM=false")
+            raise InputError(
+                f"cannot read the evidence {word!r}; write ATOM=true or ATOM=false, and for a "
+                "continuous variable, whose exact value cannot be observed, a bound such as 'x>3'"
+            )
         if seen.setdefault(atom, truth) != truth:
             raise InputError(f"the evidence is impossible: {atom} is both true and false; drop one")
     return seen

@@ -169,6 +169,16 @@ def test_names_with_commas_and_equals_signs(run):
     assert json.loads(run(program, *words)[1])["probabilities"] == {"q": 1}
 
 
+@pytest.mark.parametrize(
+    ("evidence", "chance"), [("x>=1", 1 / 3), ("x=<2", 1), ("x >= 2=false", 1), ("x=<1=no", 1 / 3)]
+)
+def test_a_comparison_is_evidence(run, evidence, chance):
+    program = "x ~ uniform(0, 4). low :- x < 2. query(low)."
+    printed = run(program, "--evidence", evidence, "--json")[1]
+    assert json.loads(printed)["probabilities"]["low"] == pytest.approx(chance)
+    assert "exact value cannot be observed" in run(program, "--evidence", "x=2")[1]
+
+
 def test_the_other_tasks(run):
     def answer(task):
         words = "--strategy", "bus", "--task", task

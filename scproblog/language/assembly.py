@@ -75,7 +75,7 @@ class Assembly:
             {text: self._literals(items) for text, items in self._requested.items()},
             tuple(self._draws.parameters),
             files=tuple(sorted(self._program.files)),
-            not_solvable=self._undeclared_decision(),
+            not_solvable=self._program.undeclared_decision(),
         )
 
     def _existing(self, items: Iterable[Item]) -> Iterator[Item]:
@@ -106,18 +106,3 @@ class Assembly:
                 observation = Observation(item.atom, value, literal, item.span.location)
                 seen.setdefault((item.atom, value), observation)
         return seen.values()
-
-    def _undeclared_decision(self) -> InputError | None:
-        """Other dialects declare decisions by `decision/1`, which here is a plain predicate."""
-        clauses = self._program.clauses
-        if any(clause.annotation and clause.annotation.is_decision for clause in clauses):
-            return None
-        for clause in clauses:
-            if clause.heads[0].signature == "decision/1":
-                atom = spell(clause.heads[0].args[0])
-                return InputError(
-                    f"`{clause.span.excerpt}` declares no decision, so there is nothing to decide; "
-                    f"write `?::{atom}` in its place, and remove any probability for {atom}",
-                    clause.span.location,
-                )
-        return None

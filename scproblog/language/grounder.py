@@ -65,8 +65,15 @@ def _with_problog(
     builder = ProgramBuilder()
     draws = Draws(builder, program)
     _ask_about_later_clauses(program)
-    prolog = PrologEngine(program, builder, draws, directory, allow_python)
-    return Assembly(program, requests, prolog, builder, draws).grounding()
+    try:
+        prolog = PrologEngine(program, builder, draws, directory, allow_python)
+        return Assembly(program, requests, prolog, builder, draws).grounding()
+    except InputError as error:
+        heads = (clause.heads[0] for clause in program.clauses)
+        declared = (head.args[0] for head in heads if head.signature == "decision/1")
+        if any(error.message.startswith(f"{atom.signature} is not defined") for atom in declared):
+            raise program.undeclared_decision() or error from None
+        raise
 
 
 @contextmanager

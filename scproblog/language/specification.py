@@ -47,6 +47,20 @@ class Specification:
         """Whether it has a `#sum`, a range or a continuous variable."""
         return self.parser.extended or bool(self.comparisons.continuous)
 
+    def undeclared_decision(self) -> InputError | None:
+        """Other dialects declare decisions by `decision/1`, which here is a plain predicate."""
+        if any(clause.annotation and clause.annotation.is_decision for clause in self.clauses):
+            return None
+        for clause in self.clauses:
+            if clause.heads[0].signature == "decision/1":
+                atom = spell(clause.heads[0].args[0])
+                return InputError(
+                    f"`{clause.span.excerpt}` declares no decision, so there is nothing to decide; "
+                    f"write `?::{atom}` in its place, and remove any probability for {atom}",
+                    clause.span.location,
+                )
+        return None
+
     def read(self, source: Source) -> None:
         """Add one file. All its headless clauses count as directives."""
         for statement in statements(source):

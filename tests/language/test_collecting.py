@@ -33,6 +33,10 @@ PROGRAMS = [
     "t(G, avg<Y>) :- v(G, Y). q(S) :- t(c, S).",
     "lo(min<Y>) :- w(_, Y). hi(max<Y>) :- over(_, Y). q(A-B) :- lo(A), hi(B).",
     "q(R) :- aggregate(sum, Y, G, (w(G, _), n(Y)), R).",
+    "t(G, sum<Y>) :- w(G, Y), G \\= c, c(Y). q(G-S) :- t(G, S).",
+    "t(sum<Y>) :- c(X), Y is X - 2. q(S) :- t(S).",
+    "t(sum<Y>) :- n(X), (both(X) ; X = 3), Y is X / 2. q(S) :- t(S).",
+    "lo(min<X>) :- c(X). hi(max<Y>) :- w(_, Y), (c(Y) ; Y < 1). q(A-B) :- lo(A), hi(B).",
     "q(X) :- n(X), forall(between(1, X, Y), c(Y)).",
     "q(K) :- n(K), findall(X, c(X), L), length(L, N), N >= K.",
     "q(K) :- n(K), findall(X, both(X), L), sum_list(L, S), K < S, S =\\= 4.",
@@ -56,6 +60,42 @@ def test_the_fast_engine_agrees_with_problog(rules):
     grounding = ground_text(text)
     assert not grounding.slow_engine
     assert possible(probabilities(grounding)) == pytest.approx(possible(stock_probabilities(text)))
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        *(rules for rules in PROGRAMS if "length(" in rules or "sum_list(" in rules),
+        "q(A-B) :- findall(X, both(X), L), min_list(L, A), max_list(L, B).",
+        "q(S) :- findall(Y, (c(X), (Y = X ; Y is 1.0 - X)), L), sum_list(L, S).",
+        "q(S) :- findall(X + 1, c(X), L), sum_list(L, S).",
+        "q(N) :- length(L, 2), findall(X, c(X), L), length(L, N).",
+        "q(N-L) :- findall(f(X), c(X), L), length(L, N).",
+        "many(K) :- n(K), findall(f(X), (c(X), X < 3), L), length(L, N), N >= K. "
+        "q(M) :- findall(K, many(K), L), length(L, M).",
+        "q(P) :- subquery(two, P). two :- findall(X, c(X), L), length(L, 2).",
+    ],
+)
+def test_tallies_on_problogs_engine_agree_with_problog(rules):
+    text = f"{START} {rules} query(q(_)). :- true."
+    grounding = ground_text(text)
+    assert grounding.slow_engine
+    assert possible(probabilities(grounding)) == pytest.approx(possible(stock_probabilities(text)))
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "t(sum<X>) :- between(1, 30, X), c(X). ok :- t(S), S >= 99.",
+        "t(max<X>) :- between(1, 30, X), c(X). ok :- t(S), S >= 9.",
+        "ok :- findall(X, (between(1, 30, X), c(X)), L), max_list(L, S), S >= 9.",
+        "ok :- findall(X, (between(1, 30, X), c(X)), L), length(L, S), S >= 9, atom(a).",
+    ],
+)
+def test_no_engine_lists_the_subsets_for_a_tally(rules):
+    libraries = ":- use_module(library(lists)). :- use_module(library(aggregate))."
+    grounding = ground_text(f"{libraries} 0.5::c(_). {rules} query(ok).")
+    assert expand_sums(grounding.problem.program).node_count < 30 * 465
 
 
 @pytest.mark.parametrize("form", ["ok :- {}, S >= 99.", "total(S) :- {}. ok :- total(S), S >= 99."])

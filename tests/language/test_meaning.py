@@ -218,6 +218,8 @@ def test_a_parameter_for_each_instance(ground):
 def test_decision_facts_are_no_decisions(ground):
     assert "write `?::tent`" in ground("0.5::tent. decision(tent).").not_solvable.message
     assert ground("?::buy(X) :- decision(X). decision(tent).").not_solvable is None
+    with pytest.raises(InputError, match=r"write `\?::tent`"):
+        ground("decision(tent). 0.3::dry :- tent. utility(dry, 3).")
 
 
 def test_requested_atoms(ground):

@@ -12,6 +12,7 @@ from problog.logic import AnnotatedDisjunction, Term, term2list
 from scproblog.errors import InputError, Location
 from scproblog.language.clauses import Annotation, Clause, without_negated_heads
 from scproblog.language.prolog.exchange import Exporter
+from scproblog.language.prolog.tallying import with_tallies
 from scproblog.language.source import Span, read_source
 from scproblog.language.specification import Specification, find_file
 from scproblog.language.terms import TRUE_GOAL, variables
@@ -51,7 +52,7 @@ class Database(ClauseDB):
         return Database(self._builtins, self._directory, self._allow_python, parent=self)
 
     def add_program(self, program: Specification, scope: str | None = None) -> None:
-        for clause in program.clauses:
+        for clause in with_tallies(program):
             if clause.annotation:
                 pairs = zip(clause.heads, clause.annotation.labels, strict=True)
                 names = variables(*(term for pair in pairs for term in pair), clause.body)

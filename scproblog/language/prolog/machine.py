@@ -25,6 +25,7 @@ from scproblog.language.arithmetic import COMPARISONS, rounded
 from scproblog.language.comparisons import COMPARE
 from scproblog.language.draws import Draws
 from scproblog.language.prolog.exchange import exact, imported
+from scproblog.language.prolog.tallying import findall
 from scproblog.language.terms import INTERNAL, standard_order
 from scproblog.program.ground import FALSE, TRUE
 
@@ -63,6 +64,7 @@ class Machine(DefaultEngine):
         self.add_simple_builtin("compare", 3, _order)
         self.add_simple_builtin("sort", 2, _sort)
         self.add_builtin(COMPARE, 2, SimpleProbabilisticBuiltIn(partial(_compare, draws)))
+        self.add_builtin("findall", 3, SimpleProbabilisticBuiltIn(findall))
         self._depth = 0
         # Nodes that stand for ground goals which an outer stack was still proving.
         self._promises: list[tuple[Formula, DefineCache, Any, int]] = []

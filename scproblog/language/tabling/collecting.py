@@ -4,17 +4,17 @@ ProbLog would list every subset of the proofs. Here the list stays one object, i
 a total within a world, and comparing that makes a sum node.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 
 from scproblog.language.arithmetic import COMPARISONS, evaluate
-from scproblog.language.tabling.builtins import TESTS, WITH_LISTS
-from scproblog.language.tabling.store import OutsideFragmentError, Store
+from scproblog.language.tabling.builtins import AGGREGATES, TESTS, WITH_LISTS
+from scproblog.language.tabling.store import OutsideFragmentError
 from scproblog.language.terms import Constant, Term, variables
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.ground import FALSE, TRUE
 from scproblog.program.sums import Total, mirrored
 
-TALLIES = ("length/2", "sum_list/2")
+TALLIES = {"length/2", "sum_list/2"}
 _MOST_VALUES = 20_000
 
 # Terms for the next slots of a row, and the literal on which they rest.
@@ -42,11 +42,10 @@ class _Tally(_Opaque):
         self.total = total
 
 
-def is_only_tallied(name: str, users: Iterable[Term], store: Store) -> bool:
-    """Whether the goals that use a list only take its length or sum."""
+def is_only_tallied(name: str, users: Iterable[Term], tallies: Container[str]) -> bool:
+    """Whether the goals that use a list only give it to predicates with these signatures."""
     return all(
-        goal.signature in TALLIES
-        and goal.signature not in store.predicates
+        goal.signature in tallies
         and goal.args[0].functor == name
         and name not in variables(goal.args[1])
         for goal in users
@@ -73,17 +72,45 @@ def tally(signature: str, whole: bool, builder: ProgramBuilder) -> Callable[[Ter
         total = Total(builder, proofs.literals, weights)
         if whole:
             return [((_Tally(total),), TRUE)]
-        # A sum is a float if any of its terms is, so its value must tell whether one is.
-        integers = all(isinstance(weight, int) for weight in weights)
-        floats = all(isinstance(weight, float) and weight > 0 for weight in weights)
-        if not (integers or floats) or (values := total.values(_MOST_VALUES)) is None:
-            raise OutsideFragmentError
-        return [
-            ((Constant(float(value) if floats and value else int(value)),), total.equals(value))
-            for value in values
-        ]
+        return [((value,), literal) for value, literal in _values(total, weights)]
 
     return outcomes
+
+
+def _values(total: Total, weights: Sequence[float]) -> list[tuple[Term, int]]:
+    # A sum is a float if any of its terms is, so its value must tell whether one is.
+    integers = all(isinstance(weight, int) for weight in weights)
+    floats = all(isinstance(weight, float) and weight > 0 for weight in weights)
+    if not (integers or floats) or (values := total.values(_MOST_VALUES)) is None:
+        raise OutsideFragmentError
+    return [
+        (Constant(float(value) if floats and value else int(value)), total.equals(value))
+        for value in values
+    ]
+
+
+def aggregated(
+    function: str, members: Sequence[tuple[Term, int]], builder: ProgramBuilder
+) -> list[tuple[Term, list[int]]]:
+    """Each value that one of `AGGREGATES` can give a group, with the literals that it rests on.
+
+    A member is there where its literal holds, and a group without members has no value.
+    """
+    items, literals = zip(*members, strict=True)
+    if set(literals) == {TRUE}:
+        return [(AGGREGATES[function](list(items)), [])]
+    if function == "sum":
+        weights, some = list(map(evaluate, items)), builder.define([[each] for each in literals])
+        values = _values(Total(builder, literals, weights), weights)
+        return [(value, [literal, some]) for value, literal in values]
+    if function == "avg":
+        raise OutsideFragmentError
+    ranked = sorted(members, key=lambda member: evaluate(member[0]))
+    extremes, better = [], FALSE
+    for item, literal in ranked if function == "min" else reversed(ranked):
+        extremes.append((item, [literal, -better]))
+        better = builder.define([[better], [literal]])
+    return extremes
 
 
 def compare(signature: str) -> Callable[[Term, Term], list[Outcome]]:

@@ -30,7 +30,7 @@ from scproblog.language.terms import (
     variables,
 )
 from scproblog.program.builder import ProgramBuilder
-from scproblog.program.ground import TRUE
+from scproblog.program.ground import FALSE, TRUE
 
 # Each step copies a row's literals, so after this many they are replaced by one atom.
 _MOST_STEPS_UNFOLDED = 256
@@ -185,9 +185,8 @@ class Planner(Slots):
         template, condition, result = goal.args
         terms, symbol, builder = self.store.terms, self.store.symbol, self._program
         users = self._others(result.functor, goal) if self._may_be_opaque(result) else None
-        tallied = users is not None and collecting.is_only_tallied(
-            result.functor, users, self.store
-        )
+        tallies = {each for each in collecting.TALLIES if each not in self.store.predicates}
+        tallied = users is not None and collecting.is_only_tallied(result.functor, users, tallies)
 
         def collect(proofs: list[Row]) -> list[Row]:
             items = [terms[found[0]] for found, _ in proofs]
@@ -195,7 +194,7 @@ class Planner(Slots):
                 return [((symbol(make_list(items)),), ())]
             if not tallied:
                 raise OutsideFragmentError.at(goal, self._clause.span)
-            literals = [builder.define([b]) if b[1:] else b[0] if b else TRUE for _, b in proofs]
+            literals = [_literal(body, builder) for _, body in proofs]
             return [((symbol(collecting.Proofs(items, literals)),), ())]
 
         call = self._gather([template], condition)
@@ -224,23 +223,27 @@ class Planner(Slots):
     def _aggregate(self, function: Term, value: Term, group: Term, goal: Term, pair: Term) -> None:
         if function.functor not in AGGREGATES or function.args:
             raise OutsideFragmentError
-        terms, symbol = self.store.terms, self.store.symbol
+        terms, symbol, builder = self.store.terms, self.store.symbol, self._program
 
         def collect(answers: list[Row]) -> list[Row]:
             groups = defaultdict(list)
             for found, body in answers:
-                if body:
-                    raise OutsideFragmentError.at(goal, self._clause.span)
-                groups[terms[found[0]]].append(terms[found[1]])
+                groups[terms[found[0]]].append((terms[found[1]], _literal(body, builder)))
             try:
-                pairs = [
-                    And(key, AGGREGATES[function.functor](each)) for key, each in groups.items()
+                return [
+                    ((symbol(And(key, result)),), tuple(each for each in body if each != TRUE))
+                    for key, members in groups.items()
+                    for result, body in collecting.aggregated(function.functor, members, builder)
+                    if FALSE not in body
                 ]
-            except FAULTS as error:
-                raise OutsideFragmentError from error
-            return [((symbol(each),), ()) for each in pairs]
+            except (*FAULTS, OutsideFragmentError) as error:
+                raise OutsideFragmentError.at(goal, self._clause.span) from error
 
         # Answers count apart if any variable tells them apart.
         call = self._gather([group, value, *map(Var, bound_by(goal))], goal)
         self.steps.append(call._replace(collect=collect))
         self.receive([pair])
+
+
+def _literal(body: Sequence[int], builder: ProgramBuilder) -> int:
+    return builder.define([body]) if body[1:] else body[0] if body else TRUE

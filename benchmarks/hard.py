@@ -63,6 +63,8 @@ def index(folder: Path, scratch: Path) -> Iterator[Case]:
             known, maximize = float(row["best_known"]), row["direction"] == "max"
             yield Case(Path(arguments[1]).stem, arguments, gap, PROOF_SECONDS, known, maximize)
     yield Case("ieee30_storm_levels_nodes", ["solve", "ieee30_storm_levels_nodes.pl"])
+    risky = "grid-reliability ieee30-lines.csv --nodes ieee30-nodes.csv --budget 25 --cvar 0.95"
+    yield Case("ieee30-cvar", risky.split())
 
 
 def written(scratch: Path, name: str, text: str, **target: float) -> Case:

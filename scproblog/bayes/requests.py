@@ -15,14 +15,14 @@ from scproblog.context import Context
 from scproblog.errors import InputError, Location
 from scproblog.events import Stage
 from scproblog.files import StrPath
-from scproblog.inference.answers import World
 from scproblog.language import Grounding
 from scproblog.modelling import Model
-from scproblog.modelling.display import aligned
 from scproblog.modelling.source import GivenProblem
+from scproblog.modelling.world import World
 from scproblog.notation import YES_OR_NO
 from scproblog.options import Options, SampleOptions
 from scproblog.runtime.runner import OnProgress, Runner
+from scproblog.text import aligned
 
 
 def read_model(

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from scproblog.cli import Exit, solving
+from scproblog.cli import Exit, given, solving
 from scproblog.errors import InputError
 from scproblog.files import Family, kind_of
 from scproblog.inference import AllDecisions
@@ -42,13 +42,24 @@ def add_question_arguments(parser: ArgumentParser, strategy_default: str) -> Non
 
 def model_and_question(arguments: Namespace, to_solve: bool) -> tuple[Model, dict, list[str]]:
     """The model, and the evidence and queries that it does not hold itself."""
-    path, *more = solving.program_files(arguments)
+    path, *more = given.program_files(arguments)
     queries = getattr(arguments, "query", [])
     if not more and (kind := kind_of(path)) and kind.family is Family.BAYESIAN:
         from scproblog.bayes import read_model
 
         return read_model(path, arguments.evidence, queries, to_solve), {}, []
-    return solving.load_model(arguments), truth_values(arguments), listed(queries)
+    return given.load_model(arguments), truth_values(arguments), listed(queries)
+
+
+def add_query_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--query",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="ATOM",
+        help="also report these atoms, which may have variables; of a network, only these",
+    )
 
 
 def strategy_of(arguments: Namespace) -> list[str] | AllDecisions | None:

@@ -4,9 +4,9 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from scproblog.cli import Exit, solving
+from scproblog.cli import Exit, given, solving
 from scproblog.files import is_stream
-from scproblog.modelling.display import printable
+from scproblog.text import printable
 
 SOME_FAILED = 1
 MOST_FAILURES_SHOWN = 10
@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--budget", metavar="K", help="as for the solving commands")
     add("--undirected", action="store_true", help="as for the commands on networks")
     add("--allow-python", action="store_true", help="let programs import and run Python files")
-    solving.add_option_arguments(parser)
+    given.add_option_arguments(parser)
 
 
 def run(arguments: Namespace) -> int:
@@ -53,7 +53,7 @@ def run(arguments: Namespace) -> int:
             budget=arguments.budget,
             undirected=arguments.undirected,
             allow_python=arguments.allow_python,
-            **solving.options_of(arguments),
+            **given.options_of(arguments),
         )
     counts = ", ".join(f"{count} {status}" for status, count in rows.status.value_counts().items())
     if is_stream(output):  # which may be standard output

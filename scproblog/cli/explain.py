@@ -3,18 +3,18 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from scproblog.cli import Exit, asking, solving
+from scproblog.cli import Exit, asking, given, solving
 from scproblog.figures import check_picture
-from scproblog.files import replacing
+from scproblog.files import check_outputs, replacing
 from scproblog.inference import Explanation, explain
 from scproblog.inference.explaining import NoStrategyError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    solving.add_program_arguments(parser)
+    given.add_program_arguments(parser)
     asking.add_question_arguments(parser, "the best strategy")
     parser.add_argument("--budget", type=int, metavar="K", help="take at most K decisions")
-    solving.add_option_arguments(parser)
+    given.add_option_arguments(parser)
     add = parser.add_argument_group("output").add_argument
     add("--csv", metavar="OUT", help="write one row a decision and one a probability")
     add("--plot", metavar="OUT", help="draw the largest effects (.png, .svg or .pdf)")
@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     outputs = arguments.csv, arguments.plot, arguments.sdd_dot, arguments.vtree_dot
-    solving.check_outputs(outputs, solving.program_files(arguments))
+    check_outputs(outputs, given.program_files(arguments))
     if arguments.plot is not None:
         check_picture(arguments.plot)
     model, evidence, _ = asking.model_and_question(arguments, to_solve=True)
@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> int:
                 evidence,
                 budget=arguments.budget,
                 progress=progress,
-                **solving.options_of(arguments),
+                **given.options_of(arguments),
             )
     except NoStrategyError as error:
         print(f"scproblog: {error}", file=sys.stderr)

@@ -2,24 +2,25 @@
 
 from argparse import ArgumentParser, Namespace
 
-from scproblog.cli import Exit, solving
+from scproblog.cli import Exit, given, solving
+from scproblog.files import check_outputs
 from scproblog.options import MINIMIZERS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    solving.add_program_arguments(parser)
+    given.add_program_arguments(parser)
     parser.add_argument("out", metavar="OUT", help="the file to write, ending in .lp or .mps")
     parser.add_argument("--budget", type=int, metavar="K", help="take at most K decisions")
     parser.add_argument(
         "--minimize", choices=MINIMIZERS, help="how the circuit is minimised (default: smp)"
     )
-    solving.add_limit_arguments(parser)
+    given.add_limit_arguments(parser)
 
 
 def run(arguments: Namespace) -> int:
-    model = solving.load_model(arguments)
-    solving.check_outputs([arguments.out], solving.program_files(arguments))
+    model = given.load_model(arguments)
+    check_outputs([arguments.out], given.program_files(arguments))
     with solving.live_progress() as progress:
-        options = solving.options_of(arguments)
+        options = given.options_of(arguments)
         model.export(arguments.out, arguments.budget, progress=progress, **options)
     return Exit.OK

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from scproblog.circuit.semirings import LOG_PROBABILITY
-from scproblog.cli import asking, solving
+from scproblog.cli import asking, given, solving
 from scproblog.errors import InputError, Location
 from scproblog.files import Family, kind_of
 from scproblog.inference import Inference, infer, most_probable_queries
 from scproblog.modelling import Model
-from scproblog.modelling.display import aligned
+from scproblog.text import aligned
 
 
 @dataclass(frozen=True)
@@ -47,14 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("more", nargs="*", metavar="MORE", help="further files of the same program")
     add("--allow-python", action="store_true", help="let the program import and run Python files")
     asking.add_question_arguments(parser, "none")
-    add(
-        "--query",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="ATOM",
-        help="also report these atoms, which may have variables; of a network, only these",
-    )
+    asking.add_query_argument(parser)
     add(
         "--task",
         choices=("marginals", "log", "mpe", "map", "count"),
@@ -62,14 +55,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="probabilities (the default), their logarithms, the most probable explanation, "
         "the most probable values of the queries, or the number of possible worlds",
     )
-    solving.add_limit_arguments(parser)
-    solving.add_sampling_arguments(parser)
+    given.add_limit_arguments(parser)
+    given.add_sampling_arguments(parser)
 
 
 def run(arguments: Namespace) -> int:
     kind = None if arguments.more else kind_of(arguments.file)  # only programs come in parts
     with solving.live_progress() as progress:
-        settings = {"progress": progress, **solving.options_of(arguments)}
+        settings = {"progress": progress, **given.options_of(arguments)}
         if kind is not None and kind.family is Family.BAYESIAN:
             answer = _ask_network(arguments, settings)
         elif kind is not None and kind.family is Family.THEORY:
@@ -77,7 +70,7 @@ def run(arguments: Namespace) -> int:
         else:
             settings["queries"] = asking.listed(arguments.query)
             evidence = asking.truth_values(arguments)
-            answer = _ask(solving.load_model(arguments), evidence, arguments, settings)
+            answer = _ask(given.load_model(arguments), evidence, arguments, settings)
     return asking.report(answer, arguments)
 
 

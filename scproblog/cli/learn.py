@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from scproblog.cli import Exit, asking, solving
+from scproblog.cli import Exit, asking, given, solving
 from scproblog.files import Family, check_outputs, kind_of
 from scproblog.learning import learn
 from scproblog.learning.evidence import is_evidence_file
@@ -46,7 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="stop after this many in any case (default: %(default)s)",
     )
     add("--exact", action="store_true", help="compile even if that looks hopeless")
-    solving.add_limit_arguments(parser)
+    given.add_limit_arguments(parser)
 
 
 def run(arguments: Namespace) -> int:
@@ -64,7 +64,7 @@ def run(arguments: Namespace) -> int:
             max_iterations=arguments.max_iterations,
             allow_python=arguments.allow_python,
             progress=progress,
-            **solving.options_of(arguments),
+            **given.options_of(arguments),
         )
     try:
         if arguments.output is not None:

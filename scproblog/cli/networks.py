@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from scproblog import reports
-from scproblog.cli import solving
+from scproblog.cli import given, solving
 from scproblog.errors import InputError, ScProbLogError
 from scproblog.figures import check_picture
 from scproblog.files import check_outputs
@@ -95,7 +95,7 @@ def add_output_arguments(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="score this plan and do not search: the names of its decisions, or a table of them",
     )
-    solving.add_solving_arguments(parser)
+    given.add_solving_arguments(parser)
     add = parser.add_argument_group("network output").add_argument
     add("--plot", metavar="OUT", help="draw the network and the strategy (.png, .svg, .pdf)")
     add("--write-program", metavar="OUT", help="write the problem as a program for `solve`")
@@ -159,7 +159,7 @@ def solve_and_report(arguments: Namespace, build: Build) -> int:
         return application
 
     with solving.live_progress() as progress:
-        options = solving.options_of(arguments)
+        options = given.options_of(arguments)
         result = solve_in_time(build_and_keep, arguments.strategy, progress=progress, **options)
     try:
         return solving.report(result, arguments)

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from scproblog.cli import Exit, asking, solving
+from scproblog.cli import Exit, asking, given, solving
 from scproblog.errors import InputError
 from scproblog.files import check_outputs
 from scproblog.inference.samples import sample
@@ -10,31 +10,24 @@ from scproblog.options import Options
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    solving.add_program_arguments(parser)
+    given.add_program_arguments(parser)
     add = parser.add_argument
     add(
         "-n", "-N", "--count", type=int, default=1, metavar="N", help="how many worlds (default: 1)"
     )
     asking.add_question_arguments(parser, "none")
-    add(
-        "--query",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="ATOM",
-        help="also report these atoms, which may have variables; of a network, only these",
-    )
+    asking.add_query_argument(parser)
     add("--with-facts", action="store_true", help="also report the random facts")
     add("--seed", type=int, metavar="N", help=f"the random seed (default: {Options.seed})")
     add("--as-evidence", action="store_true", help="print every value, as `learn` reads them")
     add("--csv", metavar="OUT", help="write one row a world, in place of the text")
-    solving.add_limit_arguments(parser)
+    given.add_limit_arguments(parser)
 
 
 def run(arguments: Namespace) -> int:
     if arguments.as_evidence and arguments.json:
         raise InputError("--as-evidence and --json are two forms of the output; drop one")
-    check_outputs([arguments.csv], solving.program_files(arguments))
+    check_outputs([arguments.csv], given.program_files(arguments))
     model, evidence, queries = asking.model_and_question(arguments, to_solve=False)
     with solving.live_progress() as progress:
         samples = sample(
@@ -45,7 +38,7 @@ def run(arguments: Namespace) -> int:
             queries=queries,
             with_facts=arguments.with_facts,
             progress=progress,
-            **solving.options_of(arguments),
+            **given.options_of(arguments),
         )
     if arguments.csv is not None:
         from scproblog.reports import write_csv

@@ -3,26 +3,27 @@
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from scproblog.cli import solving
+from scproblog.cli import given, solving
 from scproblog.errors import InputError
+from scproblog.files import check_outputs
 from scproblog.modelling import Model
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    solving.add_program_arguments(parser)
+    given.add_program_arguments(parser)
     parser.add_argument("--budget", type=int, metavar="K", help="take at most K decisions")
     parser.add_argument(
         "--all-budgets", action="store_true", help="answer for every budget from 0 to K"
     )
-    solving.add_solving_arguments(parser)
+    given.add_solving_arguments(parser)
 
 
 def run(arguments: Namespace) -> int:
-    model = solving.load_model(arguments)
+    model = given.load_model(arguments)
     if arguments.all_budgets:
         return _solve_every_budget(model, arguments)
     solve = partial(model.solve, arguments.budget)
-    return solving.solve_and_report(arguments, solve, solving.program_files(arguments))
+    return solving.solve_and_report(arguments, solve, given.program_files(arguments))
 
 
 def _solve_every_budget(model: Model, arguments: Namespace) -> int:
@@ -32,9 +33,9 @@ def _solve_every_budget(model: Model, arguments: Namespace) -> int:
         raise InputError("--all-budgets needs the largest budget; add --budget K")
     if arguments.top is not None or arguments.distribution is not None:
         raise InputError("--top and --distribution are for one budget; drop --all-budgets")
-    solving.check_outputs(solving.csv_paths(arguments), solving.program_files(arguments))
+    check_outputs(solving.csv_paths(arguments), given.program_files(arguments))
     with solving.live_progress() as progress:
-        options = solving.options_of(arguments)
+        options = given.options_of(arguments)
         results = model.solve_every_budget(arguments.budget, progress=progress, **options)
     curve = Curve("budget", tuple(range(len(results))), tuple(results))
     try:

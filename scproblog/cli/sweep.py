@@ -5,10 +5,18 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from scproblog import reports
-from scproblog.cli import grid_reliability, networks, solving, theory_compression, viral_marketing
+from scproblog.cli import (
+    given,
+    grid_reliability,
+    networks,
+    solving,
+    theory_compression,
+    viral_marketing,
+)
 from scproblog.clock import Deadline
 from scproblog.errors import InputError, LimitError
 from scproblog.figures import check_picture
+from scproblog.files import check_outputs
 from scproblog.modelling import Model
 from scproblog.options import Options
 
@@ -48,7 +56,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--side", choices=("lower", "upper"), help="for a constraint that has both bounds")
     add("--plot", metavar="OUT", help="draw the curve (.png, .svg, .pdf)")
     networks.add_problem_arguments(parser, networks.ARGUMENTS)
-    solving.add_solving_arguments(parser, single=False)
+    given.add_solving_arguments(parser, single=False)
 
 
 def values(text: str) -> list[float]:
@@ -73,10 +81,10 @@ def run(arguments: Namespace) -> int:
     arguments.file, *arguments.more = words
     points = _points(arguments)
     outputs = [*solving.csv_paths(arguments), arguments.plot]
-    solving.check_outputs(outputs, [*networks.inputs_of(arguments), *arguments.more])
+    check_outputs(outputs, [*networks.inputs_of(arguments), *arguments.more])
     if arguments.plot:
         check_picture(arguments.plot)
-    options = solving.options_of(arguments)
+    options = given.options_of(arguments)
     deadline = Deadline.after(Options(**options).time_limit)
     subject = _subject(arguments, points[0], deadline)
     if isinstance(subject, Model) and arguments.budget is not None:
@@ -126,7 +134,7 @@ def _subject(arguments: Namespace, first: float, deadline: Deadline) -> "Model |
             kind = arguments.command if command else "a program"
             raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}")
     if command is None:
-        return solving.load_model(arguments)
+        return given.load_model(arguments)
     bound, _, group = arguments.over.partition(":")
     if bound == "target":
         arguments.target = first

@@ -26,7 +26,6 @@ from scproblog.inference.question import (
 )
 from scproblog.modelling import Model, Result
 from scproblog.modelling.chances import Name, texts_of
-from scproblog.modelling.display import aligned
 from scproblog.modelling.strategies import Strategy
 from scproblog.options import Options, SolveOptions
 from scproblog.outcome import Outcome, Status
@@ -34,6 +33,7 @@ from scproblog.pipeline.requests import Solve
 from scproblog.program.builder import ProgramBuilder
 from scproblog.program.problem import Problem, WeightedSum
 from scproblog.runtime.runner import OnProgress, Runner
+from scproblog.text import aligned
 
 _READING_WORK = 5e6
 

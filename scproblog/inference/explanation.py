@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from scproblog.files import StrPath
 from scproblog.inference import drawing
 from scproblog.inference.state_circuit import StateCircuit
-from scproblog.modelling.display import aligned
 from scproblog.outcome import Status
+from scproblog.text import aligned
 
 if TYPE_CHECKING:
     import pandas as pd

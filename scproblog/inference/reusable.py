@@ -14,7 +14,7 @@ from scproblog.errors import InputError
 from scproblog.files import StrPath
 from scproblog.graphs.graph import ComputationGraph
 from scproblog.inference.algebra import Label, Worlds
-from scproblog.inference.answers import Marginals, Totals, World
+from scproblog.inference.answers import Marginals, Totals
 from scproblog.inference.conflict import impossible_evidence, minimal_conflict
 from scproblog.inference.differentiable import computation_graph, require_extra
 from scproblog.inference.question import (
@@ -31,6 +31,7 @@ from scproblog.inference.states import chances_under, require_known
 from scproblog.modelling import Model
 from scproblog.modelling.chances import Changes, Name, Probabilities, texts_of
 from scproblog.modelling.strategies import Strategy, strategy_array
+from scproblog.modelling.world import World
 from scproblog.options import CompileOptions, Options
 from scproblog.program.ground import GroundProgram
 from scproblog.program.problem import Problem

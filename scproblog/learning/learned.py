@@ -7,7 +7,7 @@ from typing import Any
 from scproblog.files import StrPath, replacing
 from scproblog.language.source import Source
 from scproblog.modelling import Model
-from scproblog.modelling.display import aligned
+from scproblog.text import aligned
 
 UNREAD = "no observation depends on it"
 UNDETERMINED = "other values fit the observations as well"

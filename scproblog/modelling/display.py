@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from scproblog.outcome import Stop
+from scproblog.text import aligned, printable
 
 if TYPE_CHECKING:
     from scproblog.modelling.result import ConstraintValue, Result
@@ -34,18 +35,6 @@ def as_html(result: Result) -> str:
         for label, lines in _sections(result)
     ]
     return f"<table>{''.join(rows)}</table>"
-
-
-def aligned(rows: Iterable[Sequence[str]]) -> str:
-    """A plain table."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-
-
-def printable(text: str) -> str:
-    """The text with its control characters spelt out, so that a name cannot steer a terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def _sections(result: Result) -> list[tuple[str, list[str]]]:

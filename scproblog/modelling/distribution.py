@@ -9,7 +9,7 @@ import numpy as np
 
 from scproblog.errors import InputError
 from scproblog.files import StrPath
-from scproblog.modelling.display import aligned
+from scproblog.text import aligned
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 from scproblog.clock import Deadline
 from scproblog.errors import InputError
 from scproblog.modelling import Model, Result
-from scproblog.modelling.display import printable
 from scproblog.modelling.lifting import Route
 from scproblog.modelling.result import stacked
 from scproblog.options import Options
 from scproblog.outcome import Status, Stop
 from scproblog.program.problem import Constraint
 from scproblog.runtime.runner import Runner
+from scproblog.text import printable
 
 if TYPE_CHECKING:
     import pandas as pd

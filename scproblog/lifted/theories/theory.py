@@ -47,7 +47,7 @@ class ModelCount:
         return asdict(self)
 
     def __repr__(self) -> str:
-        from scproblog.modelling.display import aligned
+        from scproblog.text import aligned
 
         rows = [("count", self._shown())]
         if self.log_count is not None:

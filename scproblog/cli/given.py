@@ -1,0 +1,97 @@
+"""The arguments that commands share, and the options and the model that they give."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from scproblog.files import Family, kind_of
+from scproblog.modelling import Model
+from scproblog.options import MINIMIZERS, SOLVERS, Options, SolveOptions
+
+
+def add_program_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a program, or an influence diagram (.bifxml)")
+    parser.add_argument("more", nargs="*", metavar="MORE", help="further files of the same program")
+    parser.add_argument(
+        "--allow-python", action="store_true", help="let the program import and run Python files"
+    )
+
+
+def add_limit_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("limits").add_argument
+    add("--time-limit", type=float, metavar="S", help="seconds for all stages (default: none)")
+    add(
+        "--memory-limit",
+        type=float,
+        metavar="GB",
+        help=f"gigabytes for the solving process (default: {Options.memory_limit:g})",
+    )
+
+
+def add_sampling_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("sampling").add_argument
+    add("--exact", action="store_true", help="never fall back on sampling")
+    add("--seed", type=int, metavar="N", help=f"the random seed (default: {Options.seed})")
+    add(
+        "--confidence",
+        type=float,
+        metavar="C",
+        help=f"the level of intervals and bounds (default: {Options.confidence})",
+    )
+
+
+def add_option_arguments(parser: ArgumentParser) -> None:
+    """One argument for each field of `Options`."""
+    add = parser.add_argument_group("solving").add_argument
+    add("--solver", choices=SOLVERS, metavar="NAME", help=f"{', '.join(SOLVERS)} (default: auto)")
+    add("--minimize", choices=MINIMIZERS, help="how a MIP's circuit is minimised (default: smp)")
+    add(
+        "--gap",
+        type=float,
+        metavar="G",
+        help=f"the relative gap that counts as optimal (default: {Options.gap:g})",
+    )
+    add_limit_arguments(parser)
+    add_sampling_arguments(parser)
+
+
+def add_solving_arguments(parser: ArgumentParser, single: bool = True) -> None:
+    """Everything that `solve_and_report` reads; not `single` for a command with many problems."""
+    add_option_arguments(parser)
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print one JSON object in place of the summary")
+    add("--csv", metavar="OUT", help="write the run as one row")
+    add("--decisions-csv", metavar="OUT", help="write one row a decision")
+    add("--probabilities-csv", metavar="OUT", help="write one row a query")
+    if single:
+        add("--top", type=int, metavar="K", help="list the K best strategies")
+        add(
+            "--distribution",
+            nargs="*",
+            metavar="OUT",
+            help="show how the objective's total varies under the strategy, and write that as a "
+            "table (.csv) or a picture (.png, .svg, .pdf)",
+        )
+
+
+def options_of(arguments: Namespace) -> dict[str, Any]:
+    """The fields of `Options` that the command was given, and `top`."""
+    named = {
+        name: getattr(arguments, name, None) for name in (*SolveOptions.__annotations__, "top")
+    }
+    return {name: value for name, value in named.items() if value is not None}
+
+
+def program_files(arguments: Namespace) -> list[str]:
+    return [arguments.file, *getattr(arguments, "more", ())]
+
+
+def load_model(arguments: Namespace) -> Model:
+    """The model of `add_program_arguments`."""
+    kind = kind_of(arguments.file)
+    if kind and kind.family is Family.BAYESIAN and not getattr(arguments, "more", ()):
+        from scproblog.bayes import read_model
+
+        return read_model(arguments.file, to_solve=True)
+    model = Model.from_file(program_files(arguments), arguments.allow_python)
+    arguments.text = model.text
+    return model

@@ -1,0 +1,23 @@
+"""Users' names as plain text for a terminal."""
+
+from collections.abc import Iterable, Sequence
+
+
+def aligned(rows: Iterable[Sequence[str]]) -> str:
+    """A plain table."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelt out, so that a name cannot steer a terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def from_logarithm(logarithm: float) -> str:
+    """The number in decimal, even if it is too small for a float."""
+    from decimal import MIN_EMIN, Context, Decimal
+
+    context = Context(prec=8, Emin=MIN_EMIN)
+    return f"{context.normalize(context.exp(Decimal(logarithm))):g}"

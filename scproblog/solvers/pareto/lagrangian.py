@@ -30,7 +30,7 @@ SETTLED, FIRST_MARGIN, SPARE_MARGIN, FIRST_TOLERANCE = 0.02, 0.5, 0.01, 0.2
 MARGIN_GROWTH, TOLERANCE_FALL, FINEST = 2.0, 2.0, 1e-4
 # Exact passes go on alone for this much work, and then get as much as the relaxed ones. But once a
 # front has so many rows, they get only a share of that.
-HEAD_START, CROWDED_ROWS, CROWDED_SHARE = 14e6, 8_000, 0.1
+HEAD_START, CROWDED_ROWS, CROWDED_SHARE = 9e6, 8_000, 0.1
 
 
 class LagrangianSearch:
@@ -108,6 +108,8 @@ class LagrangianSearch:
         finally:
             self._relaxed_work += self._tree.deadline.spent - spent
         self._tighten(multipliers, sweep.bound)
+        if not self._search.closed:  # what it found has moved the rates, perhaps too far
+            self._settle_rates()
         is_loose = sweep.bound - self._highest(multipliers) > SPARE_MARGIN * self._worth
         if is_loose and (not sweep.loosened or self._search.bound < before):
             self._fineness = fineness / TOLERANCE_FALL

@@ -139,7 +139,8 @@ class Model(Statement):
         if runner.finished and not ranked:
             ranked = [*runner.finished[:-1], replace(runner.finished[-1], stop=runner.outcome.stop)]
         results = [
-            self._result(problem, each.after(note), seconds) for each in ranked or [runner.outcome]
+            self._result(problem, each.after(note), seconds, probabilities)
+            for each in ranked or [runner.outcome]
         ]
         if top is None or not results[0].found:
             return results[0]
@@ -183,7 +184,7 @@ class Model(Statement):
             runner.record(runner.ask(Evaluate(problem, taken), self._cache))
 
         problem, note = self._answer(runner, evaluate, budget, None, probabilities, decides=False)
-        return self._result(problem, runner.outcome.after(note), runner.seconds)
+        return self._result(problem, runner.outcome.after(note), runner.seconds, probabilities)
 
     def export(
         self,
@@ -231,17 +232,23 @@ class Model(Statement):
         return asked[-1], "" if route.note in runner.outcome.reason else route.note
 
     def _result(
-        self, problem: Problem | None, outcome: Outcome, seconds: dict[str, float]
+        self,
+        problem: Problem | None,
+        outcome: Outcome,
+        seconds: dict[str, float],
+        probabilities: Probabilities | None = None,
     ) -> Result:
         result = Result.of(problem, outcome, seconds)
         if problem is None or (not result.decisions and outcome.objective is None):
             return result
-        return replace(result, _distribute=partial(self._distribution, problem, result.strategy))
+        distribute = partial(self._distribution, problem, result.strategy, probabilities)
+        return replace(result, _distribute=distribute)
 
     def _distribution(
         self,
         problem: Problem,
         strategy: Strategy,
+        changed: Probabilities | None,
         total: Expression | None,
         options: EvaluateOptions,
     ) -> Distribution:
@@ -253,6 +260,7 @@ class Model(Statement):
                 problem = self.problem(runner=runner)
             finally:
                 vars(self).update(stated)
+            problem = _with_probabilities(problem, changed) if changed else problem
         elif isinstance(problem, Outline):
             problem = self.problem(runner=runner)
         request = Distribute(problem, strategy_array(problem.program, strategy))

@@ -122,6 +122,8 @@ def test_auto_samples_when_compiling_is_stopped_unless_exact(model, monkeypatch,
 def test_probabilities_hold_for_one_call(model):
     assert model.solve(probabilities={"oil": 0.1}).strategy == ("sell",)
     assert model.evaluate("drill", probabilities={"oil": 0.5}).objective == pytest.approx(30)
+    wet = model.solve(probabilities={"oil": 0.9})
+    assert wet.distribution(model.atom("oil")).probabilities == pytest.approx((0.1, 0.9))
     assert model.solve().objective == pytest.approx(10)
     with pytest.raises(InputError, match="did you mean 'oil'"):
         model.solve(probabilities={"oill": 0.1})

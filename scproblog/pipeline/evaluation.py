@@ -1,6 +1,7 @@
 """What a given strategy achieves, and which constraints it breaks."""
 
 from dataclasses import replace
+from functools import partial
 
 from scproblog.arrays import Bools
 from scproblog.context import Context
@@ -8,7 +9,8 @@ from scproblog.outcome import Outcome, Status
 from scproblog.pipeline.compiling import exactly_or_sampled
 from scproblog.pipeline.exact import EXACT
 from scproblog.pipeline.reductions.distribution import exact_distribution
-from scproblog.program.problem import Constraint, Problem, Worst
+from scproblog.pipeline.reductions.worst_case import worst_part
+from scproblog.program.problem import Problem, Worst
 
 
 def evaluate_strategy(problem: Problem, taken: Bools, context: Context) -> Outcome:
@@ -33,12 +35,9 @@ def evaluate_strategy(problem: Problem, taken: Bools, context: Context) -> Outco
 def distribution(problem: Problem, taken: Bools, context: Context) -> Outcome:
     """Of the objective's total, or of that of its worst group."""
     if isinstance(worst := problem.criterion, Worst):
-        parts = worst.parts(problem.objective)
-        free = replace(problem, criterion=None, constraints=tuple(Constraint("", p) for p in parts))
-        if (means := evaluate_strategy(free, taken, context).constraint_values) is not None:
-            problem = replace(
-                free, objective=parts[means.argmax() if worst.highest else means.argmin()]
-            )
+        evaluate = partial(evaluate_strategy, taken=taken, context=context)
+        part = worst_part(problem, problem.objective, worst, evaluate)
+        problem = replace(problem, objective=part, criterion=None)
 
     def exactly() -> Outcome:
         return Outcome(histogram=exact_distribution(problem, taken, EXACT, context))

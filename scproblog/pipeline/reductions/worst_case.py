@@ -4,6 +4,7 @@ A bound on the worst group is that bound on every group. For an objective, hold 
 to a level and optimise the last: either that beats the level, or no strategy does.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -41,36 +42,33 @@ class WorstCases:
         return groups.back(self.inner.evaluate(groups.plain, taken, context))
 
     def linearise(self, problem: Problem, taken: Bools, context: Context) -> Problem:
-        def worst_part(total: WeightedSum, worst: Worst) -> WeightedSum:
-            parts = worst.parts(total)
-            values = self._measure(problem, parts, taken, context)
-            return parts[values.argmax() if worst.highest else values.argmin()]
+        def evaluate(plain: Problem) -> Outcome:
+            return self.inner.evaluate(plain, taken, context)
 
         constraints = tuple(
-            replace(each, total=worst_part(each.total, each.criterion), criterion=None)
+            replace(
+                each,
+                total=worst_part(problem, each.total, each.criterion, evaluate),
+                criterion=None,
+            )
             if isinstance(each.criterion, Worst)
             else each
             for each in problem.constraints
         )
         if isinstance(problem.criterion, Worst):
-            objective = worst_part(problem.objective, problem.criterion)
+            objective = worst_part(problem, problem.objective, problem.criterion, evaluate)
             problem = replace(problem, objective=objective, criterion=None)
         return self.inner.linearise(replace(problem, constraints=constraints), taken, context)
-
-    def _measure(
-        self, problem: Problem, parts: list[WeightedSum], taken: Bools | None, context: Context
-    ) -> Floats:
-        assert taken is not None
-        free = replace(problem, criterion=None, constraints=tuple(Constraint("", p) for p in parts))
-        values = self.inner.evaluate(free, taken, context).constraint_values
-        return np.zeros(len(parts)) if values is None else values
 
     def _raise_level(self, groups: "_Groups", series: Series, context: Context) -> bool:
         """Try in turn to beat the incumbent, and to get halfway to the bound. True on a proof."""
         least_step = 1e-250  # what it takes to beat a value of 0
 
         def measure(parts: list[WeightedSum], taken: Bools | None) -> Floats:
-            return self._measure(groups.plain, parts, taken, context)
+            assert taken is not None
+            return _means(
+                groups.plain, parts, lambda plain: self.inner.evaluate(plain, taken, context)
+            )
 
         for turn in count():
             cutoff = max(series.cutoff, series.value + least_step)
@@ -96,6 +94,23 @@ class WorstCases:
         if series.bound - series.value <= least_step:
             series.tighten(series.value)
         return True
+
+
+def worst_part(
+    problem: Problem, total: WeightedSum, worst: Worst, evaluate: Callable[[Problem], Outcome]
+) -> WeightedSum:
+    """The sum of the group that does worst under the strategy that `evaluate` values."""
+    parts = worst.parts(total)
+    means = _means(problem, parts, evaluate)
+    return parts[means.argmax() if worst.highest else means.argmin()]
+
+
+def _means(
+    problem: Problem, parts: list[WeightedSum], evaluate: Callable[[Problem], Outcome]
+) -> Floats:
+    free = replace(problem, criterion=None, constraints=tuple(Constraint("", p) for p in parts))
+    values = evaluate(free).constraint_values
+    return np.zeros(len(parts)) if values is None else values
 
 
 def _has_worst_case(problem: Problem) -> bool:

@@ -19,10 +19,9 @@ from scproblog.inference.once import settle
 from scproblog.inference.question import (
     AllDecisions,
     Evidence,
+    as_asked,
     as_model,
     taken_by,
-    with_evidence,
-    with_queries,
 )
 from scproblog.modelling import Model, Result
 from scproblog.modelling.chances import Name, texts_of
@@ -77,7 +76,7 @@ def most_probable_queries(
     runner, evidence = Runner(Options.of(options), progress), evidence or {}
     patterns = texts_of(queries)
     grounding = as_model(source).grounding([*texts_of(evidence), *patterns], runner)
-    problem = with_queries(with_evidence(grounding, evidence), grounding, patterns)
+    problem = as_asked(grounding, evidence, patterns)
     if not problem.query_names:
         raise InputError("there is nothing to assign; add query(ATOM). or --query ATOM")
     taken = taken_by(problem, strategy)

@@ -14,10 +14,9 @@ from scproblog.inference.conflict import diagnose
 from scproblog.inference.question import (
     AllDecisions,
     Evidence,
+    as_asked,
     as_model,
     taken_by,
-    with_evidence,
-    with_queries,
 )
 from scproblog.inference.states import States, chances_under, require_known
 from scproblog.language import Grounding
@@ -61,7 +60,7 @@ def infer(
     route = Route(as_model(source), runner, [*texts_of(evidence), *patterns])
 
     def marginals(grounding: Grounding) -> Marginals:
-        problem = with_queries(with_evidence(grounding, evidence), grounding, patterns)
+        problem = as_asked(grounding, evidence, patterns)
         outcome = _outcome(problem, taken_by(problem, strategy), runner)
         if outcome.probabilities is None:
             raise LimitError(f"sampling gave no estimate: {outcome.reason}")

@@ -64,8 +64,9 @@ def with_evidence(grounding: Grounding, evidence: Evidence) -> Problem:
     return replace(grounding.problem, evidence=(*kept, *added))
 
 
-def with_queries(problem: Problem, grounding: Grounding, patterns: Sequence[str]) -> Problem:
-    """The problem with every instance of the patterns as a further query."""
+def as_asked(grounding: Grounding, evidence: Evidence, patterns: Sequence[str]) -> Problem:
+    """The problem with this evidence, and every instance of the patterns as a further query."""
+    problem = with_evidence(grounding, evidence)
     queries = dict(zip(problem.query_names, problem.query_literals.tolist(), strict=True))
     for pattern in patterns:
         queries.update(grounding.requested[pattern])

@@ -20,11 +20,10 @@ from scproblog.inference.differentiable import computation_graph, require_extra
 from scproblog.inference.question import (
     AllDecisions,
     Evidence,
+    as_asked,
     as_model,
     observed_literal,
     taken_by,
-    with_evidence,
-    with_queries,
 )
 from scproblog.inference.state_circuit import StateCircuit, chunks
 from scproblog.inference.states import chances_under, require_known
@@ -185,7 +184,7 @@ class Inference:
     ) -> ComputationGraph:
         runner = Runner(self._options, self._progress)
         grounding = self._model.grounding([*texts_of(evidence), *self._patterns], runner)
-        problem = with_queries(with_evidence(grounding, evidence), grounding, self._patterns)
+        problem = as_asked(grounding, evidence, self._patterns)
         taken = strategy_array(problem.program, strategy)
         return computation_graph(problem, texts_of(facts), taken, log, runner)
 
@@ -198,7 +197,7 @@ class Inference:
         runner = Runner(self._options, self._progress)
         texts = list(dict.fromkeys([*self._observable, *texts_of(evidence or {})]))
         grounding = self._model.grounding([*texts, *self._patterns], runner)
-        problem = with_queries(with_evidence(grounding, evidence or {}), grounding, self._patterns)
+        problem = as_asked(grounding, evidence or {}, self._patterns)
         taken = taken_by(problem, strategy)
         observable = [observed_literal(grounding, text) for text in texts]
         observable += [seen.literal for seen in grounding.problem.evidence]

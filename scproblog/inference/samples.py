@@ -18,10 +18,9 @@ from scproblog.inference.once import settle
 from scproblog.inference.question import (
     AllDecisions,
     Evidence,
+    as_asked,
     as_model,
     taken_by,
-    with_evidence,
-    with_queries,
 )
 from scproblog.language.names import QUOTED
 from scproblog.modelling import Model
@@ -120,7 +119,7 @@ def sample(
         raise InputError(f"the number of worlds must be a whole number above 0, not {count!r}")
     patterns = texts_of(queries)
     grounding = as_model(source).grounding([*texts_of(evidence), *patterns], runner)
-    problem = with_queries(with_evidence(grounding, evidence), grounding, patterns)
+    problem = as_asked(grounding, evidence, patterns)
     problem = _with_facts(problem) if with_facts else problem
     names = tuple(problem.query_names)
     if not names:

@@ -12,9 +12,6 @@ from scproblog.program.dependencies import needed_by
 from scproblog.program.ground import ATOM, CHOICE, COIN, NO_GROUP, UNUSED, GroundProgram
 from scproblog.program.leftover import LEFTOVER_ROUNDING, SMALL_LEFTOVER, leftover_of
 
-# Fitted probabilities that add up to within this of 1 leave no mass for "none of them".
-ROUNDING = 1e-12
-
 
 class States:
     """Numbers the states of all variables of a program, whether a circuit mentions them or not.
